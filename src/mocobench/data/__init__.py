@@ -1,0 +1,1 @@
+"""Scans on disk, the phantom, splits and prepared slices."""

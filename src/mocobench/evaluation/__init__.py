@@ -1,0 +1,1 @@
+"""Metrics, scoring protocols and statistics."""

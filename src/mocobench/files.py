@@ -1,0 +1,60 @@
+"""Writing that survives a crash, and versioned JSON."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from mocobench.errors import UserError
+
+FORMAT_VERSION = 1
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Give a scratch path that becomes `path` only once it is whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".partial-{uuid4().hex[:8]}-{path.name}")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn any failure to read a stored file into an error that names it."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise UserError(f"{path} is missing. Run the benchmark to make it.") from None
+    except (OSError, KeyError, ValueError, RuntimeError) as error:
+        raise UserError(f"{path} is damaged ({error}). Delete it and run again.") from None
+
+
+def check_version(path: Path, version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise UserError(
+            f"{path} has format version {version}, but this mocobench reads up to "
+            f"{FORMAT_VERSION}. Upgrade mocobench."
+        )
+
+
+def write_json(path: Path, content: dict[str, Any]) -> None:
+    stamped = {"format_version": FORMAT_VERSION, **content}
+    write_text(path, json.dumps(stamped, indent=1, ensure_ascii=False, default=str) + "\n")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    with reading(path):
+        content = json.loads(path.read_bytes())
+        check_version(path, content.pop("format_version"))
+        return content

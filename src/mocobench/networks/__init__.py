@@ -1,0 +1,1 @@
+"""Coordinate networks, the U-Net and the line detector."""

@@ -1,0 +1,1 @@
+"""Fourier transforms, coils, warps and the motion forward model."""

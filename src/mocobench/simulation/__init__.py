@@ -1,0 +1,1 @@
+"""Motion trajectories, line orders, scenarios and paired cases."""
