@@ -8,16 +8,22 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mocobench.errors import Skip
+    from mocobench.external import run_program
     from mocobench.physics.motion import Motion
     from mocobench.scan import Result, Scan
+    from mocobench.simulation.case import Case
+    from mocobench.training import Training
 
-__all__ = ["Motion", "Result", "Scan", "Skip"]
+__all__ = ["Case", "Motion", "Result", "Scan", "Skip", "Training", "run_program"]
 
 PUBLIC_MODULES = {
+    "Case": "mocobench.simulation.case",
     "Motion": "mocobench.physics.motion",
     "Result": "mocobench.scan",
     "Scan": "mocobench.scan",
     "Skip": "mocobench.errors",
+    "Training": "mocobench.training",
+    "run_program": "mocobench.external",
 }
 
 

@@ -55,14 +55,17 @@ def estimate_maps(kspace: Tensor, measured: Tensor) -> Tensor:
 def combine(kspace: Tensor, maps: Tensor, measured: Tensor) -> Tensor:
     """The (readout, phase) image of a still object, by SENSE where lines were left out."""
     image = (maps.conj() * ifft(kspace)).sum(0)
-    lines = measured.nonzero()[:, 0]
-    if len(kspace) == 1 or lines[-1] - lines[0] + 1 == len(lines):
+    if len(kspace) == 1 or not has_gaps(measured):
         return image
 
     def normal(estimate: Tensor) -> Tensor:
         return (maps.conj() * ifft(measured * fft(maps * estimate, (-1,)), (-1,))).sum(0)
 
     return conjugate_gradient(normal, image, image, steps=10)
+
+
+def has_gaps(measured: Tensor) -> bool:
+    return bool((measured.nonzero()[:, 0].diff() > 1).any())
 
 
 def _calibration_window(measured: Tensor, height: int) -> Tensor:

@@ -39,6 +39,11 @@ class Motion:
     def is_rigid_in_plane(self) -> bool:
         return not self.states()[:, 3:].any()
 
+    def to(self, device: torch.device | str) -> "Motion":
+        """A copy on `device`."""
+        parts = {name: part for name, part in vars(self).items() if part is not None}
+        return Motion(**{name: part.to(device, copy=True) for name, part in parts.items()})
+
 
 def line_groups(mask: Tensor) -> Tensor:
     """Number each run of adjacent corrupted lines from 0. Clean lines get -1."""

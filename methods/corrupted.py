@@ -1,0 +1,11 @@
+"""No correction: the image as the scanner would show it."""
+
+from torch import Tensor
+
+from mocobench import Scan
+
+TITLE = "Corrupted"
+
+
+def correct(scan: Scan) -> Tensor:
+    return scan.image()

@@ -1,0 +1,34 @@
+"""Where a moved head's pixels come from. Positions are in mm from the centre pixel."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from mocobench.physics.fourier import centred_axis
+
+Spacing = tuple[float, float]
+
+
+def pixel_axes(
+    shape: Sequence[int], spacing: Spacing, device: torch.device | None = None
+) -> tuple[Tensor, Tensor]:
+    """The positions of the rows (readout, 1) and of the columns (phase,)."""
+    rows, columns = (centred_axis(n, device) * step for n, step in zip(shape, spacing, strict=True))
+    return rows[:, None], columns
+
+
+def unmove(rows: Tensor, columns: Tensor, pose: Sequence[float]) -> tuple[Tensor, Tensor]:
+    """Where the points now at (rows, columns) lay before the head took `pose`."""
+    angle, along_readout, along_phase = pose
+    cos, sin = math.cos(math.radians(angle)), math.sin(math.radians(angle))
+    rows, columns = rows - along_readout, columns - along_phase
+    return cos * rows + sin * columns, cos * columns - sin * rows
+
+
+def relative_poses(poses: Tensor, reference: Tensor) -> Tensor:
+    """The (n, 3) poses of a head that starts in pose `reference`."""
+    angles = poses[:, 0] - reference[0]
+    turned = torch.complex(reference[1], reference[2]) * torch.exp(1j * angles.deg2rad())
+    return torch.column_stack([angles, poses[:, 1:] - torch.view_as_real(turned)])

@@ -1,0 +1,111 @@
+"""Linear operators that move a complex image."""
+
+import math
+from collections.abc import Sequence
+from typing import Literal, Protocol
+
+import finufft
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from mocobench.physics.fourier import centred_axis, fft, ifft
+from mocobench.physics.geometry import Spacing, pixel_axes, unmove
+
+Interpolation = Literal["bilinear", "bicubic"]
+
+
+class Operator(Protocol):
+    def forward(self, source: Tensor, /) -> Tensor: ...
+
+    def adjoint(self, target: Tensor, /) -> Tensor: ...
+
+
+class Resampling:
+    """Read an image or volume at given positions (mm along each axis), repeating its border."""
+
+    def __init__(
+        self,
+        positions: Sequence[Tensor],
+        shape: Sequence[int],
+        spacing: Sequence[float],
+        interpolation: Interpolation = "bilinear",
+    ) -> None:
+        axes = [
+            position * (2 / (step * (n - 1))) + (2 * (n // 2) / (n - 1) - 1)
+            for position, n, step in zip(positions, shape, spacing, strict=True)
+        ]
+        grid = torch.stack(torch.broadcast_tensors(*axes[::-1]), dim=-1)
+        self.grid = grid.reshape((1,) * (len(shape) - 1) + grid.shape)
+        self.shape = tuple(shape)
+        self.interpolation = interpolation
+
+    def forward(self, source: Tensor) -> Tensor:
+        parts = torch.view_as_real(source).movedim(-1, 0)[None]
+        moved = functional.grid_sample(parts, self.grid, self.interpolation, "border", True)
+        return torch.complex(*moved.reshape(2, *moved.shape[-2:]))
+
+    def adjoint(self, target: Tensor) -> Tensor:
+        return torch.autograd.functional.vjp(self.forward, target.new_zeros(self.shape), target)[1]
+
+
+class ExactRigidWarp:
+    """Turn and shift an image by sampling its continuous spectrum on the turned grid.
+
+    FINUFFT does the turning, always on the CPU.
+    """
+
+    def __init__(self, pose: Sequence[float], shape: Sequence[int], spacing: Spacing) -> None:
+        rows, columns = (
+            2 * math.pi * centred_axis(n).double() / (n * step)
+            for n, step in zip(shape, spacing, strict=True)
+        )
+        turned = unmove(rows[:, None], columns, (pose[0], 0, 0))
+        self.points = [
+            (k * step).flatten().numpy() for k, step in zip(turned, spacing, strict=True)
+        ]
+        ramp = torch.outer(torch.exp(-1j * rows * pose[1]), torch.exp(-1j * columns * pose[2]))
+        self.ramp = ramp / math.sqrt(ramp.numel())
+        self.accuracy = {"eps": 1e-5, "upsampfac": 1.25, "nthreads": 1}
+
+    def forward(self, source: Tensor) -> Tensor:
+        image = source.to("cpu", torch.complex128).contiguous().numpy()
+        samples = finufft.nufft2d2(*self.points, image, **self.accuracy)
+        return ifft((torch.from_numpy(samples).view_as(self.ramp) * self.ramp).to(source))
+
+    def adjoint(self, target: Tensor) -> Tensor:
+        samples = (fft(target).cpu() * self.ramp.conj()).flatten().numpy()
+        image = finufft.nufft2d1(*self.points, samples, tuple(target.shape), **self.accuracy)
+        return torch.from_numpy(image).to(target)
+
+
+def rigid_warp(
+    pose: Sequence[float],
+    shape: Sequence[int],
+    spacing: Spacing,
+    resampling: Interpolation | Literal["exact"],
+    device: torch.device | None = None,
+) -> Operator:
+    if resampling == "exact":
+        return ExactRigidWarp(pose, shape, spacing)
+    return Resampling(unmove(*pixel_axes(shape, spacing, device), pose), shape, spacing, resampling)
+
+
+def deformation_warp(field: Tensor, spacing: Spacing) -> Operator:
+    """Fill each pixel r from r + field(r), with `field` (2, readout, phase) in mm."""
+    rows, columns = pixel_axes(field.shape[1:], spacing, field.device)
+    return Resampling((rows + field[0], columns + field[1]), field.shape[1:], spacing, "bicubic")
+
+
+def oblique_slice(
+    pose: Sequence[float],
+    shape: Sequence[int],
+    spacing: tuple[float, float, float],
+    device: torch.device | None = None,
+) -> Operator:
+    """Cut the imaged plane out of a (slice, readout, phase) slab that has tilted and lifted."""
+    readout_tilt, phase_tilt, lift = pose
+    rows, columns = pixel_axes(shape[1:], spacing[1:], device)
+    columns, heights = unmove(columns, rows.new_zeros(()), (phase_tilt, 0, lift))
+    rows, heights = unmove(rows, heights, (readout_tilt, 0, 0))
+    return Resampling((heights, rows, columns), shape, spacing)
