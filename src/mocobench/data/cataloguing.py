@@ -1,0 +1,137 @@
+"""From checked scans to a catalog: subjects, pseudonyms, splits and a description."""
+
+from collections import defaultdict
+from pathlib import PurePosixPath
+
+from mocobench.data.catalog import Catalog, Entry
+from mocobench.data.downloads import download
+from mocobench.data.inventory import find_manifest, some, user_folder
+from mocobench.data.naming import IXI_NAME, M4RAW_NAME, UNKNOWN_CONTRAST, subjects_from_paths
+from mocobench.data.settings import DataSettings, Split
+from mocobench.data.sources import PHANTOM_CONTRASTS, PHANTOM_CREDIT, SOURCES, Source
+from mocobench.data.splits import split_subjects
+from mocobench.data.survey import Found, Survey
+from mocobench.errors import UserError, unknown
+from mocobench.seeds import digest
+
+_COMBINATIONS = {
+    "adaptive": "coils combined adaptively with their phase kept",
+    "paper": "coils combined as in the paper, which loses the true phase",
+}
+
+
+def catalogue_phantom(settings: DataSettings, seed: int) -> Catalog:
+    if settings.manifest:
+        raise UserError(f"The manifest {settings.manifest} needs its scans: add data=FOLDER.")
+    contrasts = settings.contrasts or PHANTOM_CONTRASTS
+    for contrast in contrasts:
+        if contrast not in PHANTOM_CONTRASTS:
+            raise unknown("phantom contrast", contrast, PHANTOM_CONTRASTS)
+    description = (
+        f"Synthetic phantom heads ({', '.join(contrasts)}), {settings.matrix} × {settings.matrix}, "
+        f"one slice each at {_heights(settings)}. Made from the {PHANTOM_CREDIT}."
+    )
+    return Catalog(settings, seed, description, [], None, [])
+
+
+def catalogue_scans(settings: DataSettings, seed: int) -> Catalog:
+    folder = user_folder(settings) or download(settings.source)
+    survey = Survey(folder, settings)
+    survey.run(find_manifest(settings, folder))
+    people, guesses = _recognise_subjects(survey.scans)
+    notes = survey.notes + guesses
+    fixed = {subject: _fixed_split(subject, scans) for subject, scans in people.items()}
+    try:
+        splits = split_subjects(fixed, settings.split, seed)
+    except UserError as error:
+        raise UserError("\n".join([f"{folder}: {error}", *notes])) from None
+
+    entries = []
+    for subject, scans in people.items():
+        # A hash of a name or a patient number could be undone by guessing; one of a scan cannot.
+        pseudonym = "s" + digest("subject", min(scan.checksum for scan in scans))[:8]
+        split = splits[subject]
+        for scan in scans:
+            slices = scan.slices
+            if settings.slice_choice == "paper" and not scan.row.slices:
+                slices = [slices[0 if split == "test" else 1]]
+            name = f"{pseudonym}-{scan.checksum[:8]}"
+            entries.append(
+                Entry(
+                    name, pseudonym, scan.contrast, split, scan.kind, scan.files, slices,
+                    scan.checksum,
+                )
+            )  # fmt: skip
+    return Catalog(settings, seed, _describe(settings, survey.scans), notes, folder, entries)
+
+
+def _recognise_subjects(scans: list[Found]) -> tuple[dict[str, list[Found]], list[str]]:
+    """The scans of each subject, and a note if that rests on their paths."""
+    guessed = subjects_from_paths(
+        scan.label for scan in scans if not (scan.row.subject or scan.subject)
+    )
+    found = {scan.label: scan.subject or guessed.get(scan.label, "") for scan in scans}
+    if any(scan.row.subject for scan in scans) and (
+        blank := [scan.label for scan in scans if not scan.row.subject]
+    ):
+        raise UserError(
+            f"The manifest names some subjects, but none for {some(blank)}. Name all or none, so "
+            "that no one can land in two splits."
+        )
+    people = defaultdict(list)
+    for scan in scans:
+        people[scan.row.subject or found[scan.label] or "unnamed"].append(scan)
+    note = (
+        f"Told {len(people)} subjects apart by the paths of {len(scans)} scans: {some(people)}. "
+        "If that is wrong, name them in a manifest.csv."
+    )
+    return people, [note] if guessed else []
+
+
+def _fixed_split(subject: str, scans: list[Found]) -> Split | None:
+    lines = {scan.row.split: scan.row.line for scan in scans if scan.row.split}
+    if len(lines) > 1:
+        places = " and ".join(f"{split} (line {line})" for split, line in lines.items())
+        raise UserError(f"The manifest puts subject '{subject}' in {places}. Choose one split.")
+    return next(iter(lines), None)
+
+
+def _describe(settings: DataSettings, scans: list[Found]) -> str:
+    source, kind = _public_source(scans), scans[0].kind
+    title = source.title if source else "fastMRI-style" if kind == "HDF5" else kind
+    contrasts = ", ".join(sorted({scan.contrast for scan in scans}))
+    contrasts = contrasts.replace(UNKNOWN_CONTRAST, "unnamed contrast")
+    choices = set()
+    for scan in scans:
+        if scan.row.slices:
+            choices.add("slices named in a manifest")
+        elif settings.slice_choice == "paper":
+            choices.add("one slice per scan (the first for testing, else the second)")
+        else:
+            most = f"up to {settings.slices_per_scan} " if settings.slices_per_scan else ""
+            choices.add(f"{most}slices at {_heights(settings)} of each scan")
+    facts = [f"{settings.matrix} × {settings.matrix}", *sorted(choices)]
+    if kind == "HDF5":
+        if settings.crop:
+            facts.append(f"cropped to the central {settings.crop} pixels")
+        facts.append(f"measured k-space, {_COMBINATIONS[settings.coil_combination]}")
+    else:
+        facts.append("k-space synthesised from magnitude images")
+    if settings.phase_axis:
+        facts.append(f"{settings.phase_axis} phase encoding")
+    credit = f" Credit: {source.credit}." if source else ""
+    return f"Real {title} scans ({contrasts}), {', '.join(facts)}.{credit}"
+
+
+def _heights(settings: DataSettings) -> str:
+    return "{:.0%} to {:.0%} of the height".format(*settings.height)
+
+
+def _public_source(scans: list[Found]) -> Source | None:
+    """The data set that the scans are from, so that a user's own copy keeps its credit."""
+    names = [PurePosixPath(scan.label).name for scan in scans]
+    if all(scan.checksum in SOURCES["open-ms"].files.values() for scan in scans):
+        return SOURCES["open-ms"]
+    if all(map(M4RAW_NAME.fullmatch, names)):
+        return SOURCES["m4raw"]
+    return SOURCES["ixi"] if all(map(IXI_NAME.match, names)) else None

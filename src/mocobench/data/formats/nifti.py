@@ -1,0 +1,40 @@
+"""NIfTI volumes."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import cast
+
+import nibabel
+import numpy as np
+
+from mocobench.data.formats.image import ImageVolume
+from mocobench.data.formats.volume import NotAScan
+from mocobench.data.naming import contrast_in
+from mocobench.data.settings import PhaseAxis
+
+_MM_PER_UNIT = {"meter": 1000.0, "micron": 0.001}
+
+
+class NiftiVolume(ImageVolume):
+    def __init__(self, path: Path, phase_axis: PhaseAxis | None = None) -> None:
+        self.image = cast(nibabel.Nifti1Image, nibabel.load(path, mmap=False))
+        header, shape = self.image.header, self.image.shape
+        if len(shape) < 2 or max(shape[3:], default=1) > 1 or header.get_data_dtype().names:
+            raise NotAScan(f"It holds a series or colours {shape}, not one anatomical volume.")
+        shape = (*shape, 1)[:3]
+        self._voxels = self.image.dataobj.reshape(shape)  # type: ignore[attr-defined]
+        unit = _MM_PER_UNIT.get(header.get_xyzt_units()[0], 1.0)
+        affine = np.diag([unit, unit, unit, 1]) @ header.get_best_affine()
+        super().__init__(shape, affine, phase_axis, header.get_dim_info()[1])
+        self.contrast = contrast_in(path.name, path.parent.name)
+
+    def read_stored(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
+        # One read of the whole span, because a compressed file can only be read from its start.
+        first = min(indices)
+        span = self._voxels[(slice(None),) * self.slice_axis + (slice(first, max(indices) + 1),)]
+        if np.iscomplexobj(span):
+            span = np.abs(span)
+        for index in indices:
+            yield span[
+                (slice(None),) * self.slice_axis + (slice(index - first, index - first + 1),)
+            ]

@@ -1,0 +1,93 @@
+"""Raw k-space in fastMRI's HDF5 layout, which M4Raw shares."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from xml.etree import ElementTree
+
+import h5py
+import numpy as np
+
+from mocobench.data.formats.volume import NotAScan, Volume, check_size
+from mocobench.data.naming import M4RAW_NAME, contrast_in
+from mocobench.data.settings import PhaseAxis
+from mocobench.errors import UserError
+
+M4RAW_FIELD_OF_VIEW = 240.0
+USUAL_STEP = 5.0
+
+
+class RawVolume(Volume):
+    shape: tuple[int, int]
+    """(readout, phase) as stored, with any oversampling."""
+    recon_shape: tuple[int, int]
+    """The part of the image that the scanner would show."""
+    upside_down: bool
+    """fastMRI's images have the back of the head in their first row."""
+
+    def __init__(self, path: Path, phase_axis: PhaseAxis | None = None) -> None:
+        self._file = h5py.File(path, "r", locking=False)
+        self.transposed = phase_axis == "vertical"
+        try:
+            self._read_header(path)
+        except BaseException:
+            self.close()
+            raise
+
+    def read(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
+        for index in indices:
+            kspace = self._kspace[index].astype(np.complex64, copy=False)
+            kspace = kspace.reshape(-1, *kspace.shape[-2:])
+            yield np.ascontiguousarray(kspace.mT) if self.transposed else kspace
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _read_header(self, path: Path) -> None:
+        if "kspace" not in self._file:
+            raise NotAScan("It has no 'kspace' array, which fastMRI-style files hold.")
+        self._kspace = self._file["kspace"]
+        if self._kspace.dtype.kind != "c" or self._kspace.ndim not in (3, 4):
+            raise UserError(
+                f"Its k-space is {self._kspace.dtype} {self._kspace.shape}. Store it as complex "
+                "(slice, coil, readout, phase) or (slice, readout, phase)."
+            )
+        self.slices, *coils, rows, columns = self._kspace.shape
+        order = slice(None, None, -1 if self.transposed else 1)
+        self.shape = (rows, columns)[order]
+        check_size(self.slices, self.shape, max(coils, default=1), oversampling=2)
+
+        recon, spacing, self.step = (rows, columns), (1.0, 1.0), USUAL_STEP
+        m4raw = M4RAW_NAME.fullmatch(path.name)
+        self.upside_down = not m4raw and "ismrmrd_header" in self._file
+        if m4raw:  # Its header is not valid ISMRMRD, and its geometry never varies.
+            spacing = (M4RAW_FIELD_OF_VIEW / rows, M4RAW_FIELD_OF_VIEW / columns)
+        elif "ismrmrd_header" in self._file:
+            header = ElementTree.fromstring(self._file["ismrmrd_header"][()])
+            x, y, _ = _sizes(header, "reconSpace", "matrixSize", (rows, columns, 1))
+            recon = (min(int(x), rows), min(int(y), columns))
+            x, y, _ = _sizes(header, "encodedSpace", "matrixSize", (rows, columns, 1))
+            height, width, _ = _sizes(header, "encodedSpace", "fieldOfView_mm", (x, y, 1))
+            spacing = (height / x, width / y)
+            self.step = _sizes(header, "reconSpace", "fieldOfView_mm", (1, 1, USUAL_STEP))[2]
+        self.recon_shape = (recon[order][0], recon[order][1])
+        self.spacing = (spacing[order][0], spacing[order][1])
+        check_size(self.slices, self.recon_shape)
+        self.subject = m4raw[1] if m4raw else self._text("patient_id")
+        self.contrast = contrast_in(self._text("acquisition"), path.name)
+
+    def _text(self, attribute: str) -> str:
+        value = self._file.attrs.get(attribute, "")
+        return value.decode() if isinstance(value, bytes) else str(value)
+
+
+def measured_lines(kspace: np.ndarray) -> np.ndarray:
+    """(phase,): the lines of (coil, readout, phase) k-space that are not all zero."""
+    return np.asarray(kspace.any(axis=(0, 1)))
+
+
+def _sizes(
+    header: ElementTree.Element, space: str, name: str, defaults: Sequence[float]
+) -> list[float]:
+    """The x, y and z of one entry, with the default for each that is absent or zero."""
+    texts = (header.findtext(f"{{*}}encoding/{{*}}{space}/{{*}}{name}/{{*}}{a}") for a in "xyz")
+    return [abs(float(text or 0)) or default for text, default in zip(texts, defaults, strict=True)]

@@ -1,0 +1,59 @@
+"""What every reader gives: a stack of slices, of which only the header has been read."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from mocobench.errors import UserError
+
+MAX_MATRIX = 1024
+MAX_SLICES = 1024
+MAX_COILS = 128
+MIN_MATRIX = 32
+
+
+class NotAScan(UserError):
+    """A sound file of another sort, such as a time series. A folder may hold these."""
+
+
+class Volume(ABC):
+    """Slices are numbered as stored. Faults are raised without the file's name."""
+
+    slices: int
+    spacing: tuple[float, float]
+    """Pixel size in mm along readout and phase."""
+    step: float
+    """Distance in mm between slices."""
+    descending: bool = False
+    """Whether the top slice is stored first."""
+    subject: str = ""
+    """The identifier in the header, if it has one."""
+    contrast: str
+
+    @abstractmethod
+    def read(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
+        """Each slice: float32 (readout, phase), or complex64 k-space (coil, readout, phase)."""
+
+    def close(self) -> None:  # noqa: B027 (most readers keep no file open)
+        """Release the file."""
+
+    def read_finite(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
+        for index, values in zip(indices, self.read(indices), strict=True):
+            if not np.isfinite(values).all():
+                raise UserError(f"Slice {index} holds NaN or infinite values. Export it again.")
+            yield values
+
+
+def check_size(slices: int, plane: Sequence[int], coils: int = 1, oversampling: int = 1) -> None:
+    """Refuse from the header alone what would take too long or too much memory."""
+    size = " × ".join(map(str, plane))
+    if plane[0] > MAX_MATRIX * oversampling or plane[1] > MAX_MATRIX:
+        raise UserError(f"Its {size} matrix is past the limit of {MAX_MATRIX}. Downsample it.")
+    if min(plane) < MIN_MATRIX:
+        raise UserError(f"Its {size} matrix is below the limit of {MIN_MATRIX}. Use a finer scan.")
+    if not (0 < slices <= MAX_SLICES and 0 < coils <= MAX_COILS):
+        raise UserError(
+            f"It has {slices} slices and {coils} coils, but the limits are 1 to {MAX_SLICES} "
+            f"and 1 to {MAX_COILS}. Split it, or compress its coils."
+        )

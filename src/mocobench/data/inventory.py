@@ -1,0 +1,115 @@
+"""What a folder holds, found without reading any scan. It runs whenever a workflow is planned."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from mocobench.data.settings import DataSettings
+from mocobench.data.sources import SOURCES
+from mocobench.errors import UserError
+from mocobench.seeds import digest
+
+Kind = Literal["HDF5", "NIfTI", "DICOM"]
+_EXTENSIONS: dict[Kind, tuple[str, ...]] = {
+    "HDF5": (".h5", ".hdf5"),
+    "NIfTI": (".nii", ".nii.gz"),
+    "DICOM": (".dcm", ".ima"),
+}
+MANIFEST_NAME = "manifest.csv"
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Paths are relative to the folder, sorted, with forward slashes."""
+
+    scans: dict[str, Kind]
+    others: list[str]
+
+
+def fingerprint(settings: DataSettings) -> str:
+    """A digest that changes whenever the scans or the manifest do."""
+    if settings.synthetic:
+        return digest("phantom")
+    folder = user_folder(settings)
+    manifest = find_manifest(settings, folder)
+    listed = manifest and hashlib.sha256(manifest.read_bytes()).hexdigest()
+    if folder is None:
+        return digest(SOURCES[settings.source].files, listed)
+    stats = {name: (folder / name).stat() for name in list_folder(folder).scans}
+    return digest([(name, stat.st_size, stat.st_mtime_ns) for name, stat in stats.items()], listed)
+
+
+def user_folder(settings: DataSettings) -> Path | None:
+    if settings.folder is None and settings.source == "folder":
+        raise UserError("This preset has no scans of its own. Name a folder of them: data=FOLDER.")
+    return settings.folder and settings.folder.resolve()
+
+
+def find_manifest(settings: DataSettings, folder: Path | None) -> Path | None:
+    if settings.manifest:
+        if not settings.manifest.is_file():
+            raise UserError(f"The manifest {settings.manifest} does not exist. Check its path.")
+        return settings.manifest
+    files = folder.glob("*") if folder else ()
+    return min((file for file in files if file.name.lower() == MANIFEST_NAME), default=None)
+
+
+def list_folder(folder: Path) -> Listing:
+    """Sort the files of a folder, at any depth, into scans and others."""
+    if not folder.is_dir():
+        problem = "is a file" if folder.exists() else "does not exist"
+        raise UserError(f"{folder} {problem}. Give the folder that holds the scans.")
+    try:
+        kinds = {path.relative_to(folder).as_posix(): kind_of(path) for path in _walk(folder)}
+    except OSError as error:
+        raise UserError(f"Cannot read {error.filename}: {error.strerror}. Mend that.") from None
+    scans = {name: kind for name, kind in sorted(kinds.items()) if kind}
+    others = sorted(kinds.keys() - scans.keys())
+    if not scans:
+        found = f" It holds only {some(others)}; unpack any archives." if others else ""
+        raise UserError(
+            f"{folder} holds no scans.{found} Give a folder of fastMRI-style HDF5 (.h5), "
+            "NIfTI (.nii, .nii.gz) or DICOM files."
+        )
+    if dangling := [name for name in scans if not (folder / name).exists()]:
+        raise UserError(f"In {folder}, these link to nothing: {some(dangling)}. Fetch the files.")
+    return Listing(scans, others)
+
+
+def kind_by_name(path: Path) -> Kind | None:
+    name = path.name.lower()
+    return next((kind for kind, endings in _EXTENSIONS.items() if name.endswith(endings)), None)
+
+
+def kind_of(path: Path) -> Kind | None:
+    kind = kind_by_name(path)
+    if kind or path.name.upper() == "DICOMDIR" or not path.is_file():
+        return kind
+    # Scanners export DICOM files under any name, most often with no extension.
+    with path.open("rb") as file:
+        return "DICOM" if file.read(132)[128:] == b"DICM" else None
+
+
+def some(names: Iterable[str], limit: int = 5) -> str:
+    """The first few names, and a count of the rest."""
+    names = list(names)
+    rest = f" and {len(names) - limit} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + rest
+
+
+def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """Every file that is not hidden. Links are followed, but not round a loop."""
+    real = folder.resolve()
+    if real in above:
+        return
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.name.startswith(".") or entry.name == "__MACOSX":
+                continue
+            if entry.is_dir():
+                yield from _walk(Path(entry), (*above, real))
+            else:
+                yield Path(entry)

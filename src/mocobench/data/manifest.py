@@ -1,0 +1,104 @@
+"""The CSV file in which a user names each scan's subject, split, slices and contrast."""
+
+import csv
+import io
+import re
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+
+from mocobench.data.formats.volume import MAX_SLICES
+from mocobench.data.naming import contrast_name
+from mocobench.data.settings import SPLITS, Split
+from mocobench.errors import UserError, unknown
+
+COLUMNS = ("file", "subject", "split", "slices", "contrast")
+_SPLIT_NAMES: dict[str, Split] = {name: name for name in SPLITS}
+_SPLIT_NAMES |= {"training": "train", "val": "validation", "valid": "validation", "testing": "test"}
+
+
+@dataclass(frozen=True)
+class Row:
+    """One scan's row. A column that the manifest lacks is empty."""
+
+    file: str = ""
+    subject: str = ""
+    split: Split | None = None
+    slices: tuple[int, ...] = ()
+    contrast: str = ""
+    line: int = 0
+
+
+def read_manifest(path: Path) -> list[Row]:
+    table = _read_cells(path)
+    if len(table) < 2:
+        raise UserError(f"{path} lists no scans. Write a header, then one row per scan.")
+    line, header = table[0][0], [cell.lower() for cell in table[0][1]]
+    try:
+        _check_header(header)
+        rows = []
+        for line, cells in table[1:]:
+            if any(cells[len(header) :]) or any(
+                cell and not name for name, cell in zip(header, cells, strict=False)
+            ):
+                raise UserError("A cell has no column name. Part slice numbers with spaces.")
+            rows.append(_parse_row(dict(zip(header, cells, strict=False)), line))
+    except UserError as error:
+        raise UserError(f"{path}, line {line}: {error}") from None
+    return rows
+
+
+def comparable(path: str) -> str:
+    """One spelling of a path, whichever system wrote it."""
+    return unicodedata.normalize("NFC", PureWindowsPath(path).as_posix())
+
+
+def _read_cells(path: Path) -> list[tuple[int, list[str]]]:
+    """The rows that are not empty, each with its line number."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
+        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+    except (UnicodeDecodeError, csv.Error) as error:
+        raise UserError(f"{path} is not UTF-8 CSV ({error}). Save it as 'CSV UTF-8'.") from None
+    return [(line, cells) for line, cells in rows if any(cells)]
+
+
+def _check_header(header: list[str]) -> None:
+    if "file" not in header:
+        raise UserError(
+            f"The first row must name the columns, 'file' among them, but it holds {header}. "
+            f"Valid: {', '.join(COLUMNS)}."
+        )
+    for name in filter(None, header):
+        if name not in COLUMNS:
+            raise unknown("column", name, COLUMNS)
+        if header.count(name) > 1:
+            raise UserError(f"Two columns are named '{name}'. Remove one.")
+
+
+def _parse_row(cells: dict[str, str], line: int) -> Row:
+    file, subject, split, slices, contrast = (cells.get(name, "") for name in COLUMNS)
+    if not file:
+        raise UserError("The row names no file. Fill it in or remove it.")
+    if split and split.lower() not in _SPLIT_NAMES:
+        raise unknown("split", split, SPLITS)
+    return Row(
+        comparable(file),
+        " ".join(unicodedata.normalize("NFC", subject).casefold().split()),
+        _SPLIT_NAMES.get(split.lower()),
+        _parse_slices(slices),
+        contrast_name(contrast),
+        line,
+    )
+
+
+def _parse_slices(text: str) -> tuple[int, ...]:
+    numbers: set[int] = set()
+    for item in re.findall(r"[^\s,;]+", re.sub(r"\s*[-–]\s*", "-", text)):
+        match = re.fullmatch(r"(\d+)(?:\.0|-(\d+))?", item)
+        if not match or not int(match[1]) <= int(match[2] or match[1]) < MAX_SLICES:
+            raise UserError(f"Cannot read the slices '{text}'. Write them like '4 7-9', from 0.")
+        numbers.update(range(int(match[1]), int(match[2] or match[1]) + 1))
+    return tuple(sorted(numbers))

@@ -1,0 +1,192 @@
+"""From a catalog to prepared slices."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mocobench.data import phantom
+from mocobench.data.catalog import Catalog, Entry
+from mocobench.data.formats.opening import blaming, open_volume
+from mocobench.data.formats.raw import RawVolume, measured_lines
+from mocobench.data.formats.volume import Volume
+from mocobench.data.resampling import (
+    resample_kspace,
+    resample_magnitudes,
+    resample_measured,
+    square_grid,
+)
+from mocobench.data.settings import SPLITS, DataSettings
+from mocobench.data.slices import Slice
+from mocobench.data.sources import PHANTOM_CONTRASTS
+from mocobench.errors import unknown
+from mocobench.physics.coils import combine, estimate_maps
+from mocobench.physics.fourier import fft, ifft
+from mocobench.seeds import derive_seed
+
+PHANTOM_STEP = 2.0
+
+
+def prepare_slices(
+    catalog: Catalog, split: str, indices: Iterable[int]
+) -> Iterator[tuple[int, Slice]]:
+    """Each index with its slice, scan by scan. An index means one slice, whatever else is asked."""
+    if split not in SPLITS:
+        raise unknown("split", split, SPLITS)
+    if catalog.folder is None:
+        yield from ((index, _phantom_slice(catalog, split, index)) for index in indices)
+        return
+    order = catalog.order(split)
+    by_scan = defaultdict(list)
+    for index in indices:
+        by_scan[order[index][0].name].append(index)
+    for wanted in by_scan.values():
+        entry = order[wanted[0]][0]
+        paths = [catalog.folder / name for name in entry.files]
+        with blaming(paths[0]), open_volume(entry.kind, paths, catalog.settings.phase_axis) as scan:
+            numbers = [order[index][1] for index in wanted]
+            if isinstance(scan, RawVolume):
+                slices = (_raw_slice(catalog.settings, entry, scan, number) for number in numbers)
+            else:
+                slices = _magnitude_slices(catalog, entry, scan, numbers)
+            yield from zip(wanted, slices, strict=True)
+
+
+def smooth_phase(matrix: int, seed: int) -> Tensor:
+    """(readout, phase) unit phasors: a random quadratic, as shims and coils leave behind."""
+    random = np.random.default_rng(seed)
+    axis = torch.linspace(-1, 1, matrix)
+    y, x = axis[:, None], axis[None]
+    terms = zip(random.normal(0, 0.6, 5).tolist(), (x, y, x * y, x * x, y * y), strict=True)
+    angle = sum(
+        (weight * term for weight, term in terms), torch.tensor(random.uniform(0, math.tau))
+    )
+    return torch.exp(1j * angle)
+
+
+def combine_as_paper(coil_images: Tensor) -> Tensor:
+    """Root-sum-of-squares of the real parts, plus i times that of the imaginary parts."""
+    return torch.view_as_complex(torch.view_as_real(coil_images).square().sum(0).sqrt())
+
+
+def _slab_offsets(settings: DataSettings, step: float) -> range:
+    reach = math.ceil(settings.slab_mm / step)
+    return range(-reach, reach + 1)
+
+
+def _slab_numbers(settings: DataSettings, volume: Volume, number: int) -> list[int]:
+    """From the bottom up. Past the ends of the volume, its outermost slice repeats."""
+    direction = -1 if volume.descending else 1
+    numbers = (number + direction * offset for offset in _slab_offsets(settings, volume.step))
+    return [min(max(number, 0), volume.slices - 1) for number in numbers]
+
+
+def _phantom_slice(catalog: Catalog, split: str, index: int) -> Slice:
+    settings = catalog.settings
+    contrasts = settings.contrasts or PHANTOM_CONTRASTS
+    contrast = contrasts[index % len(contrasts)]
+    name = f"phantom-{split}-{index:04d}"
+    offsets = [offset * PHANTOM_STEP for offset in _slab_offsets(settings, PHANTOM_STEP)]
+    seed = derive_seed("head", catalog.seed, name)
+    images = phantom.draw_head(seed, contrast, settings.height, offsets, settings.matrix)
+    if settings.phase_axis == "vertical":
+        images = images.mT
+    pixel = phantom.FIELD_OF_VIEW / images.shape[-1]
+    return _synthesise(catalog, name, name, contrast, images, (pixel, pixel), PHANTOM_STEP)
+
+
+def _magnitude_slices(
+    catalog: Catalog, entry: Entry, volume: Volume, numbers: list[int]
+) -> Iterator[Slice]:
+    slabs = [_slab_numbers(catalog.settings, volume, number) for number in numbers]
+    needed = sorted({number for slab in slabs for number in slab})
+    planes = dict(zip(needed, volume.read_finite(needed), strict=True))
+    for number, slab in zip(numbers, slabs, strict=True):
+        images = torch.from_numpy(np.stack([planes[neighbour] for neighbour in slab]))
+        name = _slice_name(entry, number)
+        yield _synthesise(
+            catalog, name, entry.subject, entry.contrast, images, volume.spacing, volume.step
+        )
+
+
+def _synthesise(
+    catalog: Catalog,
+    name: str,
+    subject: str,
+    contrast: str,
+    images: Tensor,
+    spacing: tuple[float, float],
+    step: float,
+) -> Slice:
+    """The middle slice of (slice, readout, phase) magnitudes, with an invented phase."""
+    matrix = catalog.settings.matrix
+    side = max(images.shape[1] * spacing[0], images.shape[2] * spacing[1])
+    grid, spacing = square_grid(side, spacing, matrix)
+    magnitudes = resample_magnitudes(images, grid, matrix)
+    middle = len(images) // 2
+    phase = smooth_phase(matrix, derive_seed("phase", catalog.seed, name))
+    slab = (magnitudes / magnitudes[middle].max() * phase).numpy()
+    return Slice(
+        name,
+        subject,
+        contrast,
+        slab[middle],
+        spacing,
+        measured=np.ones(matrix, bool),
+        synthesised=True,
+        slab=slab if middle else None,
+        slab_step=step if middle else 0.0,
+    )
+
+
+def _raw_slice(settings: DataSettings, entry: Entry, volume: RawVolume, number: int) -> Slice:
+    sides = (min(length, settings.crop or length) for length in volume.recon_shape)
+    side = max(length * size for length, size in zip(sides, volume.spacing, strict=True))
+    grid, spacing = square_grid(side, volume.spacing, settings.matrix)
+    (stored,) = volume.read_finite([number])
+    measured = resample_measured(torch.from_numpy(measured_lines(stored)), grid[1], settings.matrix)
+
+    def reconstruct(stored: np.ndarray) -> tuple[Tensor, Tensor]:
+        kspace = resample_kspace(torch.from_numpy(stored), grid, settings.matrix)
+        if settings.coil_combination == "paper":
+            coil_images = ifft(kspace)
+            image = combine_as_paper(coil_images)
+        else:
+            kspace = kspace * measured
+            coil_images = ifft(kspace)
+            image = ifft(fft(combine(kspace, estimate_maps(kspace, measured), measured)) * measured)
+        if volume.upside_down and not volume.transposed:
+            return image.flip(-2), coil_images.flip(-2)
+        return image, coil_images
+
+    image, coil_images = reconstruct(stored)
+    peak = image.abs().max()
+    slab = None
+    if settings.slab_mm:
+        # Each slice is excited with a phase of its own, which would cancel when interpolated.
+        phase = torch.exp(1j * image.angle())
+        planes = [
+            image if other == number else reconstruct(*volume.read_finite([other]))[0].abs() * phase
+            for other in _slab_numbers(settings, volume, number)
+        ]
+        slab = (torch.stack(planes) / peak).numpy()
+    return Slice(
+        _slice_name(entry, number),
+        entry.subject,
+        entry.contrast,
+        (image / peak).numpy(),
+        spacing,
+        # The paper's combination is not linear, so it spreads signal over every line.
+        measured.numpy() | (settings.coil_combination == "paper"),
+        synthesised=False,
+        coil_images=(coil_images / peak).numpy() if len(coil_images) > 1 else None,
+        slab=slab,
+        slab_step=volume.step if settings.slab_mm else 0.0,
+    )
+
+
+def _slice_name(entry: Entry, number: int) -> str:
+    return f"{entry.name}-{number:03d}"
