@@ -1,0 +1,9 @@
+note: >-
+  The detector and the U-Net are smaller, and trained for fewer steps, than the published ones.
+dataset: {source: open-ms, matrix: 320, split: [3, 1, 2]}
+n_train: 96
+n_test: 10
+reuse: 2
+parameters:
+  detector: {channels: 8, poolings: 3, train_steps: 700, batch_size: 2, learning_rate: 0.005, cosine_decay: true}
+  unet: {channels: 8, poolings: 4, residual: true, train_steps: 1600, learning_rate: 0.003}

@@ -1,0 +1,15 @@
+note: >-
+  The networks, hash tables and step counts are smaller than the published ones.
+dataset: {source: phantom, matrix: 128, split: [3, 1, 2], slab_mm: 20}
+scenarios: [still, steps, drift, multishot, undersampled, pulsation, nodding, measured, severity]
+scoring: {protocol: masked, registration: true}
+n_train: 48
+n_test: 6
+reuse: 8
+parameters:
+  detector: {channels: 8, poolings: 3, train_steps: 500, batch_size: 2, learning_rate: 0.005, cosine_decay: true}
+  unet: {channels: 8, poolings: 3, residual: true, train_steps: 1000, learning_rate: 0.003}
+  im_moco: &small {levels: 8, log2_table_size: 15}
+  ddo_in: *small
+resources:
+  case_seconds: {im_moco: 10, ddo_in: 10, af: 1}
