@@ -1,0 +1,1 @@
+"""Compiled inner loops, for the few places where PyTorch's own are too slow."""

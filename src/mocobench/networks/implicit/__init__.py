@@ -1,0 +1,1 @@
+"""Coordinate networks on hash grids, and the fit that IM-MoCo and DDO-IN share."""
