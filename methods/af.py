@@ -1,4 +1,4 @@
-"""Autofocusing: move each group of corrupted lines back by the pose that sharpens the image most."""
+"""Autofocusing: move each group of lines back by the pose that sharpens the image most."""
 
 import torch
 from torch import Tensor

@@ -25,7 +25,7 @@ class AffineSampler:
         self._padded = functional.pad(torch.view_as_real(images), (0, 0, *[_MARGIN] * 4))
 
     def __call__(self, maps: Tensor) -> Tensor:
-        """Pixel (i, j) of each image is read at `maps[group] @ (i, j, 1)`; maps are (group, 2, 3)."""
+        """Read pixel (i, j) of each image at `map @ (i, j, 1)`, given (group, 2, 3) maps."""
         if maps.is_cpu:
             return torch.view_as_complex(_Sample.apply(self._padded, maps))
         return self.with_torch(maps)
