@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from pathlib import PurePosixPath
+from itertools import takewhile
 
 UNKNOWN_CONTRAST = "UNKNOWN"
 M4RAW_NAME = re.compile(r"(\d{10})_(T1|T2|FLAIR|GRE)\d\d\.h5", re.IGNORECASE)
@@ -56,26 +56,24 @@ def is_derived(path: str) -> bool:
 def subjects_from_paths(paths: Iterable[str]) -> dict[str, str]:
     """Each relative path's subject.
 
-    A name like sub-01, IXI002 or patient7 decides. Otherwise it is the outermost folder or file
-    name that tells the scans apart, without its words for contrasts, sessions and splits.
+    A name like sub-01, IXI002 or patient7 decides. Otherwise the first word that tells the paths
+    apart does, leaving aside words for contrasts, sessions and splits. Taking no more than that
+    errs towards joining two people, which is harmless, and away from parting one.
     """
-    parts = {path: _telling_parts(path) for path in paths}
-    depth = 0
-    for level in zip(*parts.values(), strict=False):
-        if len(set(level)) > 1:
-            break
-        depth += 1
+    words = {path: _telling_words(path) for path in paths}
+    columns = map(set, zip(*words.values(), strict=False))
+    shared = len(list(takewhile(lambda column: len(column) == 1, columns)))
     subjects = {}
-    for path, names in parts.items():
+    for path, names in words.items():
+        # A group's name needs the number after it, as in HC_01 and MS_01.
+        numbered = re.fullmatch(r"\D+-\d{2,}", "-".join(names[shared : shared + 2]))
         person = _NUMBERED_PERSON.search(path.lower())
-        subjects[path] = person[0] if person else "/".join(names[: depth + 1])
+        subjects[path] = person[0] if person else "-".join(names[: shared + 1 + bool(numbered)])
     return subjects
 
 
-def _telling_parts(path: str) -> list[str]:
-    parts = []
-    for part in PurePosixPath(_EXTENSION.sub("", path.lower())).parts:
-        for pattern in (*_PATTERNS.values(), _SAME_PERSON):
-            part = pattern.sub("", part)
-        parts.append("-".join(re.findall(r"[^\W_]+", part)))
-    return [part for part in parts if part]
+def _telling_words(path: str) -> list[str]:
+    text = _EXTENSION.sub("", path.lower())
+    for pattern in (*_PATTERNS.values(), _SAME_PERSON):
+        text = pattern.sub("", text)
+    return re.findall(r"[^\W_]+", text)

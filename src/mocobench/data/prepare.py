@@ -48,6 +48,7 @@ def prepare_slices(
         paths = [catalog.folder / name for name in entry.files]
         with blaming(paths[0]), open_volume(entry.kind, paths, catalog.settings.phase_axis) as scan:
             numbers = [order[index][1] for index in wanted]
+            slices: Iterator[Slice]
             if isinstance(scan, RawVolume):
                 slices = (_raw_slice(catalog.settings, entry, scan, number) for number in numbers)
             else:

@@ -38,4 +38,5 @@ class Slice:
     @classmethod
     def load(cls, path: Path) -> "Slice":
         fields = read_record(path)
-        return cls(**fields | {"spacing": tuple(fields["spacing"])})
+        fields["spacing"] = tuple(fields["spacing"])
+        return cls(**fields)

@@ -155,7 +155,7 @@ def _check_values(volume: Volume, chosen: list[int]) -> None:
             f"The manifest asks for slice {max(chosen)}, but its slices are 0 to "
             f"{volume.slices - 1}. Mend that row."
         )
-    for index, values in enumerate(volume.read_finite(range(volume.slices))):
+    for index, values in enumerate(volume.read_all()):
         if index not in chosen:
             continue
         raw = isinstance(volume, RawVolume)

@@ -64,8 +64,8 @@ class ImageVolume(Volume):
 
     def as_stored(self, images: np.ndarray) -> np.ndarray:
         """Turn (slice, readout, phase) back to the axes that `affine` describes."""
-        back = orientations.ornt_transform(self._turn, orientations.axcodes2ornt("RAS"))
-        return orientations.apply_orientation(images, back)
+        order = np.argsort(self._turn[:, 0])
+        return orientations.apply_orientation(images, np.c_[order, self._turn[order, 1]])
 
 
 def _find_slice_axis(shape: Sequence[int], sizes: np.ndarray, stored: np.ndarray) -> int:

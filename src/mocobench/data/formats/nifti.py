@@ -6,6 +6,7 @@ from typing import cast
 
 import nibabel
 import numpy as np
+from nibabel.openers import ImageOpener
 
 from mocobench.data.formats.image import ImageVolume
 from mocobench.data.formats.volume import NotAScan
@@ -27,6 +28,13 @@ class NiftiVolume(ImageVolume):
         affine = np.diag([unit, unit, unit, 1]) @ header.get_best_affine()
         super().__init__(shape, affine, phase_axis, header.get_dim_info()[1])
         self.contrast = contrast_in(path.name, path.parent.name)
+
+    def read_all(self) -> Iterator[np.ndarray]:
+        # gzip compares its checksum only at the very end, which reading voxels never reaches.
+        with ImageOpener(self.image.get_filename()) as file:
+            while file.read(2**20):
+                pass
+        return super().read_all()
 
     def read_stored(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
         # One read of the whole span, because a compressed file can only be read from its start.

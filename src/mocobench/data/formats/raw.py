@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TypeVar
 from xml.etree import ElementTree
 
 import h5py
@@ -14,6 +15,7 @@ from mocobench.errors import UserError
 
 M4RAW_FIELD_OF_VIEW = 240.0
 USUAL_STEP = 5.0
+T = TypeVar("T")
 
 
 class RawVolume(Volume):
@@ -52,11 +54,11 @@ class RawVolume(Volume):
                 "(slice, coil, readout, phase) or (slice, readout, phase)."
             )
         self.slices, *coils, rows, columns = self._kspace.shape
-        order = slice(None, None, -1 if self.transposed else 1)
-        self.shape = (rows, columns)[order]
+        self.shape = self._in_order(rows, columns)
         check_size(self.slices, self.shape, max(coils, default=1), oversampling=2)
 
-        recon, spacing, self.step = (rows, columns), (1.0, 1.0), USUAL_STEP
+        recon, spacing = (rows, columns), (1.0, 1.0)
+        self.step = USUAL_STEP
         m4raw = M4RAW_NAME.fullmatch(path.name)
         self.upside_down = not m4raw and "ismrmrd_header" in self._file
         if m4raw:  # Its header is not valid ISMRMRD, and its geometry never varies.
@@ -68,12 +70,15 @@ class RawVolume(Volume):
             x, y, _ = _sizes(header, "encodedSpace", "matrixSize", (rows, columns, 1))
             height, width, _ = _sizes(header, "encodedSpace", "fieldOfView_mm", (x, y, 1))
             spacing = (height / x, width / y)
-            self.step = _sizes(header, "reconSpace", "fieldOfView_mm", (1, 1, USUAL_STEP))[2]
-        self.recon_shape = (recon[order][0], recon[order][1])
-        self.spacing = (spacing[order][0], spacing[order][1])
+            *_, self.step = _sizes(header, "reconSpace", "fieldOfView_mm", (1, 1, USUAL_STEP))
+        self.recon_shape = self._in_order(*recon)
+        self.spacing = self._in_order(*spacing)
         check_size(self.slices, self.recon_shape)
         self.subject = m4raw[1] if m4raw else self._text("patient_id")
         self.contrast = contrast_in(self._text("acquisition"), path.name)
+
+    def _in_order(self, of_rows: T, of_columns: T) -> tuple[T, T]:
+        return (of_columns, of_rows) if self.transposed else (of_rows, of_columns)
 
     def _text(self, attribute: str) -> str:
         value = self._file.attrs.get(attribute, "")

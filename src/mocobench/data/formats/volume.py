@@ -44,6 +44,10 @@ class Volume(ABC):
                 raise UserError(f"Slice {index} holds NaN or infinite values. Export it again.")
             yield values
 
+    def read_all(self) -> Iterator[np.ndarray]:
+        """Every slice, with every check of the file that its format allows."""
+        return self.read_finite(range(self.slices))
+
 
 def check_size(slices: int, plane: Sequence[int], coils: int = 1, oversampling: int = 1) -> None:
     """Refuse from the header alone what would take too long or too much memory."""
