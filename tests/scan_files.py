@@ -58,7 +58,7 @@ def receive(images, coils, shape, padding=(0, 0)):
     return kspace
 
 
-def write_kspace(path, kspace, recon=None, spacing=(1.0, 1.0), patient=None, acquisition="AXT2"):
+def write_kspace(path, kspace, recon=None, spacing=(1.0, 1.0), patient=None, acquisition=""):
     """A fastMRI file of (slice, coil, readout, phase) or (slice, readout, phase) k-space."""
     shape = kspace.shape[-2:]
     recon = recon or shape
@@ -103,6 +103,7 @@ def write_fastmri(
     offsets = np.arange(kspace.shape[-1]) - kspace.shape[-1] // 2
     mask = (offsets % acceleration == 0) | (np.abs(offsets) <= 0.04 * len(offsets))
     kspace *= mask
+    header = {"acquisition": "AXT2"} | header
     write_kspace(path, kspace if coils else kspace[:, 0], recon or (rows, columns), **header)
     if acceleration > 1:
         with h5py.File(path, "r+") as file:

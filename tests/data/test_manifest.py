@@ -28,6 +28,8 @@ def read(three_people, catalog_of):
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", " , "),
         CLEAN.upper(),
+        CLEAN.replace("\n", ",remarks\n"),
+        CLEAN.replace("Zoë", "Zoë\u200b", 1),
         CLEAN.replace("Zoë", "zoe\u0308", 1),
         CLEAN.replace("/", "\\"),
         "\n,,,\n" + CLEAN.replace("\n", ",,\n\n"),
@@ -67,6 +69,10 @@ def test_a_faulty_manifest_gets_its_cause(read, old, new, message):
 def test_another_encoding_is_named(read, encoding):
     with pytest.raises(UserError, match="CSV UTF-8"):
         read(CLEAN, encoding)
+
+
+def test_an_ignored_column_is_noted(read):
+    assert any("column 'patient'" in note for note in read("file,patient\nsub-0,a\nsub-1,b").notes)
 
 
 def test_one_file_stands_for_its_dicom_series(tmp_path, catalog_of):

@@ -120,5 +120,5 @@ def test_a_slab_holds_the_neighbours_with_the_middles_phase(tmp_path, slice_of):
 def test_measured_kspace_keeps_its_phase(tmp_path, slice_of, real_data):
     kspace = loadmat(real_data / "raw-samples/larson/se_t1_sag_data.mat")["data"]
     write_kspace(tmp_path / "a.h5", kspace[None])
-    expected = to_images(kspace)[::-1]
+    expected = to_images(kspace)
     np.testing.assert_allclose(slice_of(matrix=256).image, expected / abs(expected).max(), 0, 1e-5)

@@ -85,14 +85,17 @@ def _recognise_subjects(scans: list[Found]) -> tuple[dict[str, list[Found]], lis
         f"Told {len(people)} subjects apart by the paths of {len(scans)} scans: {some(people)}. "
         "If that is wrong, name them in a manifest.csv."
     )
-    return people, [note] if guessed else []
+    return people, [note] if guessed and not _public_source(scans) else []
 
 
 def _fixed_split(subject: str, scans: list[Found]) -> Split | None:
     lines = {scan.row.split: scan.row.line for scan in scans if scan.row.split}
     if len(lines) > 1:
         places = " and ".join(f"{split} (line {line})" for split, line in lines.items())
-        raise UserError(f"The manifest puts subject '{subject}' in {places}. Choose one split.")
+        raise UserError(
+            f"The manifest puts subject '{subject}' in {places}. Choose one split, or tell the "
+            "people apart in a subject column."
+        )
     return next(iter(lines), None)
 
 

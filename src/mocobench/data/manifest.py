@@ -3,9 +3,10 @@
 import csv
 import io
 import re
-import unicodedata
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path, PureWindowsPath
+from unicodedata import normalize
 
 from mocobench.data.formats.volume import MAX_SLICES
 from mocobench.data.naming import contrast_name
@@ -29,7 +30,8 @@ class Row:
     line: int = 0
 
 
-def read_manifest(path: Path) -> list[Row]:
+def read_manifest(path: Path) -> tuple[list[Row], list[str]]:
+    """The rows, and the names of the user's own columns, which are ignored."""
     table = _read_cells(path)
     if len(table) < 2:
         raise UserError(f"{path} lists no scans. Write a header, then one row per scan.")
@@ -45,12 +47,12 @@ def read_manifest(path: Path) -> list[Row]:
             rows.append(_parse_row(dict(zip(header, cells, strict=False)), line))
     except UserError as error:
         raise UserError(f"{path}, line {line}: {error}") from None
-    return rows
+    return rows, [name for name in header if name and name not in COLUMNS]
 
 
 def comparable(path: str) -> str:
     """One spelling of a path, whichever system wrote it."""
-    return unicodedata.normalize("NFC", PureWindowsPath(path).as_posix())
+    return normalize("NFC", PureWindowsPath(path).as_posix())
 
 
 def _read_cells(path: Path) -> list[tuple[int, list[str]]]:
@@ -72,7 +74,7 @@ def _check_header(header: list[str]) -> None:
             f"Valid: {', '.join(COLUMNS)}."
         )
     for name in filter(None, header):
-        if name not in COLUMNS:
+        if name not in COLUMNS and get_close_matches(name, COLUMNS, cutoff=0.7):
             raise unknown("column", name, COLUMNS)
         if header.count(name) > 1:
             raise UserError(f"Two columns are named '{name}'. Remove one.")
@@ -86,7 +88,8 @@ def _parse_row(cells: dict[str, str], line: int) -> Row:
         raise unknown("split", split, SPLITS)
     return Row(
         comparable(file),
-        " ".join(unicodedata.normalize("NFC", subject).casefold().split()),
+        # What cannot be seen must not make two people of one.
+        "".join(filter(str.isprintable, " ".join(normalize("NFKC", subject).casefold().split()))),
         _SPLIT_NAMES.get(split.lower()),
         _parse_slices(slices),
         contrast_name(contrast),

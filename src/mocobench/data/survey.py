@@ -15,7 +15,7 @@ from mocobench.data.formats.opening import blaming, open_volume
 from mocobench.data.formats.raw import RawVolume, measured_lines
 from mocobench.data.formats.volume import NotAScan, Volume
 from mocobench.data.inventory import MANIFEST_NAME, Kind, list_folder, some
-from mocobench.data.manifest import Row, comparable, read_manifest
+from mocobench.data.manifest import COLUMNS, Row, comparable, read_manifest
 from mocobench.data.naming import is_derived
 from mocobench.data.settings import DataSettings
 from mocobench.data.sources import GHOSTED
@@ -95,7 +95,10 @@ class Survey:
                 for spelling in (part, comparable(str(self.folder / part))):
                     named[str(spelling).casefold()].append(name)
         rows: dict[str, Row] = {}
-        for row in read_manifest(manifest):
+        listed, other_columns = read_manifest(manifest)
+        for column in other_columns:
+            self.left_out[f"A manifest's columns are {some(COLUMNS)}."].append(f"column '{column}'")
+        for row in listed:
             files = named.get(row.file.casefold(), [])
             where = f"{manifest.name}, line {row.line}: {row.file}"
             if not files:

@@ -31,7 +31,7 @@ class NiftiVolume(ImageVolume):
 
     def read_all(self) -> Iterator[np.ndarray]:
         # gzip compares its checksum only at the very end, which reading voxels never reaches.
-        with ImageOpener(self.image.get_filename()) as file:
+        with ImageOpener(str(self.image.get_filename())) as file:
             while file.read(2**20):
                 pass
         return super().read_all()

@@ -24,7 +24,7 @@ class RawVolume(Volume):
     recon_shape: tuple[int, int]
     """The part of the image that the scanner would show."""
     upside_down: bool
-    """fastMRI's images have the back of the head in their first row."""
+    """fastMRI's axial images have the back of the head in their first row."""
 
     def __init__(self, path: Path, phase_axis: PhaseAxis | None = None) -> None:
         self._file = h5py.File(path, "r", locking=False)
@@ -60,7 +60,7 @@ class RawVolume(Volume):
         recon, spacing = (rows, columns), (1.0, 1.0)
         self.step = USUAL_STEP
         m4raw = M4RAW_NAME.fullmatch(path.name)
-        self.upside_down = not m4raw and "ismrmrd_header" in self._file
+        self.upside_down = not m4raw and self._text("acquisition").startswith("AX")
         if m4raw:  # Its header is not valid ISMRMRD, and its geometry never varies.
             spacing = (M4RAW_FIELD_OF_VIEW / rows, M4RAW_FIELD_OF_VIEW / columns)
         elif "ismrmrd_header" in self._file:
