@@ -13,7 +13,8 @@ mask: detector
 reuse: 1
 training_threads: 1
 
-metrics: [vif, haarpsi, psnr, ssim, nrmse, mae, nmi, tenengrad, snr, gradient_entropy]
+metrics: [vif, haarpsi, psnr, ssim]
+extra_metrics: [nrmse, mae, nmi, tenengrad, snr, gradient_entropy]
 scoring: {protocol: paper}
 compare_with_paper: false
 note: ""

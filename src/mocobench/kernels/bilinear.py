@@ -7,9 +7,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from mocobench.kernels.simd import accumulate, fold, inline, item, kernel, load, store
+from mocobench.kernels.simd import accumulate, fold, inline, item, join, kernel, load, repeat, store
 
 _MARGIN = 2
+# Each corner's weight along an axis, as a constant and a slope, twice for complex values.
+_DOWN = np.array([[1, 1, 0, 0], [-1, -1, 1, 1]], np.float32).repeat(2, axis=1)
+_ACROSS = np.array([[1, 0, 1, 0], [-1, 1, -1, 1]], np.float32).repeat(2, axis=1)
 
 
 def warp(image: Tensor, fields: Tensor) -> Tensor:
@@ -68,6 +71,20 @@ def _locate_row(fields: Any, row: int, cells: Any, places: Any) -> None:
         cells[1, at], places[1, at] = _locate(at, item(fields, (row, at, 0)), width)
 
 
+@inline
+def _shares(places: Any, at: int) -> tuple[Any, Any]:
+    """The vertical and the horizontal weight of each of a cell's corners."""
+    return (
+        load(_DOWN, (0, 0), 8) + load(_DOWN, (1, 0), 8) * places[0, at],
+        load(_ACROSS, (0, 0), 8) + load(_ACROSS, (1, 0), 8) * places[1, at],
+    )
+
+
+@inline
+def _corners(image: Any, y: int, x: int) -> Any:
+    return join(load(image, (y, x, 0), 4), load(image, (y + 1, x, 0), 4))
+
+
 @kernel
 def _forward(image: Any, fields: Any, moved: Any) -> None:
     groups, height, width = fields.shape[:3]
@@ -76,34 +93,32 @@ def _forward(image: Any, fields: Any, moved: Any) -> None:
         for row in range(height):
             _locate_row(fields[group], row, cells, places)
             for at in range(width):
-                y, x, down, across = cells[0, at], cells[1, at], places[0, at], places[1, at]
-                a, b = load(image, (y, x, 0), 2), load(image, (y, x + 1, 0), 2)
-                c, d = load(image, (y + 1, x, 0), 2), load(image, (y + 1, x + 1, 0), 2)
-                top, bottom = a + (b - a) * across, c + (d - c) * across
-                store(moved, (group, row, at, 0), top + (bottom - top) * down)
+                down, across = _shares(places, at)
+                corners = _corners(image, cells[0, at], cells[1, at])
+                store(moved, (group, row, at, 0), fold(corners * down * across, 2))
 
 
 @kernel
 def _backward(image: Any, fields: Any, slopes: Any, for_image: Any, for_fields: Any) -> None:
     groups, height, width = fields.shape[:3]
     cells, places = np.empty((2, width), np.int32), np.empty((2, width), np.float32)
-    half_height, half_width = np.float32((height - 1) / 2), np.float32((width - 1) / 2)
-    for group in range(groups):
-        for row in range(height):
+    down_rate = load(_DOWN, (1, 0), 8) * ((height - 1) / 2)
+    across_rate = load(_ACROSS, (1, 0), 8) * ((width - 1) / 2)
+    # Summing by cell keeps a pixel from waiting for its neighbour's write to a shared corner.
+    for_cells = np.zeros((height + _MARGIN + 1, width + _MARGIN + 1, 8), np.float32)
+    for row in range(height):
+        for group in range(groups):
             _locate_row(fields[group], row, cells, places)
             for at in range(width):
-                y, x, down, across = cells[0, at], cells[1, at], places[0, at], places[1, at]
-                a, b = load(image, (y, x, 0), 2), load(image, (y, x + 1, 0), 2)
-                c, d = load(image, (y + 1, x, 0), 2), load(image, (y + 1, x + 1, 0), 2)
-                slope = load(slopes, (group, row, at, 0), 2)
-                twist = (d - c) - (b - a)
-                for_fields[group, row, at, 0] = fold(slope * (b - a + twist * down), 1) * half_width
-                for_fields[group, row, at, 1] = (
-                    fold(slope * (c - a + twist * across), 1) * half_height
-                )
-                bottom = slope * down
-                top = slope - bottom
-                accumulate(for_image, (y, x, 0), top - top * across)
-                accumulate(for_image, (y, x + 1, 0), top * across)
-                accumulate(for_image, (y + 1, x, 0), bottom - bottom * across)
-                accumulate(for_image, (y + 1, x + 1, 0), bottom * across)
+                y, x = cells[0, at], cells[1, at]
+                down, across = _shares(places, at)
+                slope = repeat(load(slopes, (group, row, at, 0), 2), 8)
+                accumulate(for_cells, (y, x, 0), slope * down * across)
+                pull = slope * _corners(image, y, x)
+                for_fields[group, row, at, 0] = fold(pull * down * across_rate, 1)
+                for_fields[group, row, at, 1] = fold(pull * across * down_rate, 1)
+    for y in range(for_cells.shape[0]):
+        for corner in range(4):
+            for x in range(for_cells.shape[1]):
+                owed = load(for_cells, (y, x, 2 * corner), 2)
+                accumulate(for_image, (y + corner // 2, x + corner % 2, 0), owed)

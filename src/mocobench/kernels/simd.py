@@ -24,9 +24,11 @@ from numba.extending import (
 )
 
 _INT = ir.IntType(32)
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
 _SOURCE_DIGEST = zlib.crc32(Path(__file__).read_bytes())
 
-inline: Any = register_jitable(forceinline=True, error_model="numpy", fastmath={"contract"})
+# Helpers only borrow their arrays. Counting references would cost atomics in the inner loops.
+inline: Any = register_jitable(forceinline=True, _nrt=False, **_OPTIONS)
 """Marks a helper of kernels. Keep it in their file: Numba's cache watches no other."""
 _primitive: Any = intrinsic(prefer_literal=True)
 
@@ -34,7 +36,7 @@ _primitive: Any = intrinsic(prefer_literal=True)
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile on first use and cache on disk, under a name that changes with this file too."""
     function.__qualname__ += f"_{_SOURCE_DIGEST:x}"
-    return numba.njit(cache=True, error_model="numpy", fastmath={"contract"})(function)
+    return numba.njit(cache=True, **_OPTIONS)(function)
 
 
 class Vector(types.Type):
@@ -146,6 +148,17 @@ def lane(_: Any, vector: Any, position: Any) -> Any:
         return builder.extract_element(*arguments)
 
     return types.float32(vector, position), build
+
+
+@_primitive
+def join(_: Any, first: Any, second: Any) -> Any:
+    """Two vectors of one length, end to end."""
+    lanes = 2 * first.lanes
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.shuffle_vector(*arguments, ir.VectorType(_INT, lanes)(list(range(lanes))))
+
+    return Vector(lanes)(first, second), build
 
 
 @_primitive

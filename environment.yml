@@ -1,0 +1,11 @@
+# micromamba env create -f environment.yml. Versions are in pyproject.toml.
+name: mocobench
+channels: [conda-forge]
+dependencies:
+  - python=3.11
+  - pytorch-cpu
+  - torchvision
+  - numba
+  - pip
+  - pip:
+      - --editable .

@@ -1,0 +1,18 @@
+"""The reconstruction of `rigid`, given the true poses: a bound on what estimating them can gain."""
+
+from torch import Tensor
+
+from mocobench import Motion, Scan, Skip
+from mocobench.reconstruction.measurement import Measurement
+from mocobench.reconstruction.strategies import with_poses
+
+TITLE = "Known motion"
+
+
+def correct(scan: Scan, truth: Motion) -> Tensor:
+    if not truth.is_rigid_in_plane:
+        raise Skip("the motion is not rigid and in-plane")
+    if not truth.mask.any():
+        return scan.image()
+    data = Measurement.of(scan)
+    return with_poses(data, truth.poses).final_image() * data.scale

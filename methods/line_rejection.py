@@ -1,0 +1,19 @@
+"""Drop the corrupted lines, and reconstruct from the rest by compressed sensing."""
+
+from torch import Tensor
+
+from mocobench import Scan, Skip
+from mocobench.reconstruction.measurement import Measurement
+from mocobench.reconstruction.strategies import without_lines
+
+TITLE = "Line rejection"
+
+
+def correct(scan: Scan, mask: Tensor, *, rounds: int = 16, fewest_clean: float = 0.25) -> Tensor:
+    """`fewest_clean` is the share of the measured lines that must be left."""
+    if not mask.any():
+        return scan.image()
+    if (scan.measured & ~mask).sum() < max(1, fewest_clean * int(scan.measured.sum())):
+        raise Skip(f"fewer than {fewest_clean:.0%} of the lines are clean")
+    data = Measurement.of(scan)
+    return without_lines(data, mask, rounds).final_image() * data.scale

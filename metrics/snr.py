@@ -1,0 +1,11 @@
+"""Mean signal in the head over the spread of the background. It stops at 80 dB."""
+
+from torch import Tensor
+
+TITLE = "SNR"
+UNIT = "dB"
+
+
+def score(whole: Tensor, head: Tensor) -> Tensor:
+    signal = whole[head].mean().clamp_min(1e-30)
+    return 20 * (signal / whole[~head].std().clamp_min(1e-4 * signal)).log10()

@@ -1,0 +1,14 @@
+"""Mean squared Sobel gradient: sharpness, with no reference. Noise and ringing raise it too."""
+
+import numpy as np
+from scipy import ndimage
+from torch import Tensor
+
+TITLE = "Tenengrad"
+
+
+def score(image: Tensor, region: Tensor) -> float:
+    energy = sum(ndimage.sobel(image.numpy(), axis) ** 2 for axis in (0, 1))
+    # Leave out the edge that the mask itself makes.
+    inside = ndimage.binary_erosion(region.numpy(), np.ones((3, 3)))
+    return float(energy[inside].mean())

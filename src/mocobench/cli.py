@@ -1,0 +1,61 @@
+"""The `mocobench` command. Each command's module loads only when it is called."""
+
+import sys
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+from mocobench.errors import UserError
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser("mocobench", description="Benchmark MRI motion correction.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    commands.add_parser(
+        "run",
+        help="run the benchmark, from any folder",
+        usage="mocobench run [KEY=VALUE ...] [SNAKEMAKE OPTIONS]",
+        description="Run the benchmark. Common keys: preset, data, methods, scenarios, n_test, "
+        "seed, out. Options such as -n, --cores 4 or --configfile FILE go to Snakemake, as does "
+        "all that follows '--'.",
+    )
+
+    correct = commands.add_parser("correct", help="correct a scan of your own")
+    correct.add_argument("source", type=Path, metavar="IN", help="HDF5, NIfTI or a DICOM folder")
+    correct.add_argument("-o", "--output", type=Path, required=True, help=".h5, .nii or .nii.gz")
+    correct.add_argument("--method", default="rigid", help="default: %(default)s")
+    correct.add_argument("--run", type=Path, help="a finished run, for its models and settings")
+    correct.add_argument("--scenario", help="whose models to use; default: the run's first")
+    correct.add_argument("--picture", type=Path, help="draw the middle slice, before and after")
+    correct.add_argument("--phase-axis", choices=["horizontal", "vertical"])
+    correct.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
+    correct.add_argument("--force", action="store_true", help="replace an earlier output")
+
+    commands.add_parser("methods", help="list the methods and their parameters")
+
+    new = commands.add_parser("new-method", help="write a working method to methods/NAME.py")
+    new.add_argument("name", metavar="NAME")
+    new.add_argument("--kind", choices=["classical", "trained", "external"], default="classical")
+
+    check = commands.add_parser("check", help="check that methods keep the contract")
+    check.add_argument("names", metavar="NAME", nargs="+")
+
+    compare = commands.add_parser("compare", help="show where two runs differ")
+    compare.add_argument("first", type=Path, metavar="A")
+    compare.add_argument("second", type=Path, metavar="B")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = build_parser()
+    known, passed_on = parser.parse_known_args(argv)
+    options = vars(known if known.command == "run" else parser.parse_args(argv))
+    command = options.pop("command").replace("-", "_")
+    if command == "run":
+        options["arguments"] = passed_on
+    try:
+        import_module(f"mocobench.commands.{command}").main(**options)
+    except UserError as error:
+        sys.exit(f"mocobench: {error}")

@@ -1,0 +1,21 @@
+"""`mocobench methods`: list the methods and their parameters."""
+
+from mocobench.errors import UserError
+from mocobench.plugins.declaration import read_method
+from mocobench.plugins.discovery import DETECTOR, find_plugins
+
+NEEDS = {"model": "is trained", "mask": "uses the line mask", "truth": "is a bound"}
+
+
+def main() -> None:
+    for name, path in (find_plugins("methods") | {"detector": DETECTOR}).items():
+        try:
+            method = read_method(path)
+        except UserError as error:
+            print(f"{name}: cannot be used. {error}\n")
+            continue
+        traits = ", ".join(text for argument, text in NEEDS.items() if method.needs(argument))
+        print(f"{name}: {method.summary}{traits and f' ({traits})'}")
+        for key, parameter in method.parameters.items():
+            print(f"    {key}: {parameter.annotation} = {parameter.default!r}")
+        print()

@@ -1,0 +1,141 @@
+"""A run's settings: the defaults, then the preset, then what the user gives."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+
+import yaml
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, ValidationError
+
+from mocobench.data.settings import DataSettings
+from mocobench.errors import UserError, unknown
+from mocobench.evaluation.settings import Scoring
+from mocobench.plugins.discovery import local_plugins
+from mocobench.project import PROJECT
+from mocobench.schema import Section
+from mocobench.simulation.scenario import Scenario
+
+PRESETS = PROJECT / "config"
+
+
+def _split_names(names: Any) -> Any:
+    if isinstance(names, str):
+        names = [name.strip() for name in names.replace(";", ",").split(",") if name.strip()]
+    return list(dict.fromkeys(map(str, names))) if isinstance(names, list) else names
+
+
+Names = Annotated[list[str], BeforeValidator(_split_names)]
+UserPath = Annotated[Path, BeforeValidator(lambda path: Path(str(path)).expanduser())]
+MaskSource = Literal["detector", "oracle"]
+
+
+class Variant(Section):
+    """A method under another name, with parameters of its own or a sweep over them."""
+
+    method: str
+    title: str | None = None
+    parameters: dict[str, Any] = {}
+    mask: MaskSource | None = None
+    sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
+    select: str | None = None
+
+
+class Resources(Section):
+    """How work is cut into jobs, and what they ask for. None of it changes a result."""
+
+    job_seconds: PositiveFloat
+    case_seconds: dict[str, PositiveFloat]
+    training_minutes: PositiveInt
+    memory_mb: PositiveInt
+    time_limit: PositiveFloat
+    training_time_limit: PositiveFloat
+    estimate: bool
+
+
+class Settings(Section):
+    preset: str
+    out: UserPath
+    seed: int
+    data: UserPath | None = None
+    dataset: DataSettings = DataSettings()
+    n_train: PositiveInt
+    n_validation: PositiveInt
+    n_test: int = Field(ge=1, le=10_000)
+    split: Literal["test", "validation"]
+    scenarios: Names = Field(min_length=1)
+    motion: dict[str, Scenario]
+    methods: Names = Field(min_length=1)
+    parameters: dict[str, dict[str, Any]]
+    variants: dict[str, Variant]
+    mask: MaskSource
+    reuse: PositiveInt
+    training_threads: PositiveInt
+    metrics: Names = Field(min_length=1)
+    extra_metrics: Names
+    scoring: Scoring
+    device: Literal["auto", "cpu", "cuda"]
+    resources: Resources
+    compare_with_paper: bool
+    note: str
+
+
+def load_settings(given: Mapping[str, Any]) -> Settings:
+    preset = str(given.get("preset", "quick"))
+    presets = {path.stem: path for path in PRESETS.glob("*.yaml") if path.stem != "defaults"}
+    if preset not in presets:
+        raise unknown("preset", preset, presets)
+    defaults = yaml.safe_load((PRESETS / "defaults.yaml").read_bytes())
+    merged = _merge(defaults, yaml.safe_load(presets[preset].read_bytes()))
+    built_in = defaults["methods"] + defaults["metrics"] + defaults["extra_metrics"]
+    for kind in ("methods", "metrics"):
+        merged[kind] = merged[kind] + [name for name in local_plugins(kind) if name not in built_in]
+    if isinstance(given.get("variants"), Mapping):
+        merged["methods"] += given["variants"]
+    merged |= {"preset": preset, "out": f"results/{preset}"}
+    try:
+        settings = Settings.model_validate(_merge(merged, given))
+        for name, scenario in settings.motion.items():
+            _check_training(name, scenario)
+    except ValidationError as error:
+        raise UserError("\n".join(map(_explain, error.errors()))) from None
+    if settings.data is None:
+        return settings
+    dataset = settings.dataset.model_copy(update={"folder": settings.data})
+    return settings.model_copy(update={"dataset": dataset})
+
+
+def _check_training(name: str, scenario: Scenario) -> None:
+    try:
+        scenario.for_training()
+    except ValidationError as error:
+        problems = (
+            _explain({**problem, "loc": ("motion", name, *problem["loc"])})
+            for problem in error.errors()
+        )
+        raise UserError(f"In motion.{name}.training: {' '.join(problems)}") from None
+
+
+def _merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in over.items():
+        nested = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        merged[key] = _merge(base[key], value) if nested else value
+    return merged
+
+
+def _explain(problem: Mapping[str, Any]) -> str:
+    *parents, key = location = [str(part) for part in problem["loc"]]
+    if problem["type"] == "extra_forbidden":
+        where = f" under {'.'.join(parents)}" if parents else ""
+        return str(unknown(f"key{where}", key, _section_at(parents).model_fields))
+    value = "" if isinstance(problem["input"], Mapping) else f" is {problem['input']!r}"
+    return f"{'.'.join(location)}{value}: {problem['msg'].removeprefix('Value error, ')}."
+
+
+def _section_at(location: list[str]) -> type[Section]:
+    kind: Any = Settings
+    for part in location:
+        # A mapping's key is the user's own, so step to the type of its values.
+        is_section = isinstance(kind, type) and issubclass(kind, Section)
+        kind = kind.model_fields[part].annotation if is_section else get_args(kind)[-1]
+    return kind

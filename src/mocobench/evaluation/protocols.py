@@ -1,0 +1,63 @@
+"""Scoring protocols: which pixels count, and on what intensity scale."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy import ndimage
+from skimage.filters import threshold_otsu
+from torch import Tensor
+
+from mocobench.evaluation.registration import register
+from mocobench.evaluation.settings import SMALLEST_MATRIX, Scoring
+
+
+@dataclass(frozen=True)
+class View:
+    """What a metric may ask for. Images are magnitudes in [0, 1]."""
+
+    image: Tensor
+    reference: Tensor
+    region: Tensor
+    """The pixels of `image` and `reference` that count. Both are 0 elsewhere."""
+    whole: Tensor
+    """The image before any cropping or masking, over the reference's peak."""
+    head: Tensor
+    """The pixels of `whole` that lie inside the head."""
+
+
+def head_mask(reference: Tensor) -> Tensor:
+    """The largest bright body in a magnitude image, with its holes filled."""
+    smooth = ndimage.gaussian_filter(reference.numpy(), len(reference) / 160)
+    margin = max(2, len(reference) // 40)
+    bright = np.pad(smooth > threshold_otsu(smooth) / 2, margin)
+    closed = ndimage.binary_closing(bright, iterations=margin)[margin:-margin, margin:-margin]
+    labels, _ = ndimage.label(ndimage.binary_fill_holes(closed))
+    return torch.from_numpy(labels == 1 + np.bincount(labels.ravel(), minlength=2)[1:].argmax())
+
+
+def view_for_scoring(image: Tensor, reference: Tensor, scoring: Scoring) -> View:
+    """Prepare two (readout, phase) magnitude images."""
+    head = head_mask(reference)
+    if scoring.registration:
+        image = register(image, reference, head)
+    whole = image / reference.max()
+    if scoring.protocol == "paper":
+        centre = tuple(slice(n // 4, n // 4 + n // 2) for n in image.shape)
+        region = torch.ones_like(head[centre])
+        return View(_stretch(image[centre]), _stretch(reference[centre]), region, whole, head)
+    box = _bounding_box(head)
+    peak = reference[head].max()
+    image, reference = ((part / peak).clamp(0, 1) * head for part in (image, reference))
+    return View(image[box], reference[box], head[box], whole, head)
+
+
+def _stretch(image: Tensor) -> Tensor:
+    shifted = image - image.min()
+    return shifted / shifted.max().clamp_min(1e-30)
+
+
+def _bounding_box(mask: Tensor) -> tuple[slice, ...]:
+    """Around the mask, or the whole image if that would be too small for VIF."""
+    (box,) = ndimage.find_objects(mask.int().numpy())
+    return box if min(mask[box].shape) >= SMALLEST_MATRIX // 2 else (slice(None),) * 2

@@ -1,0 +1,35 @@
+"""Rigid registration, so that a sharp image in another pose is not scored as a bad one."""
+
+import numpy as np
+import torch
+from scipy import ndimage, optimize
+from skimage.registration import phase_cross_correlation
+from torch import Tensor
+
+from mocobench.physics.warps import ExactRigidWarp, rigid_warp
+
+PIXELS = (1.0, 1.0)
+
+
+def register(image: Tensor, reference: Tensor, head: Tensor) -> Tensor:
+    """`image` in the pose that best matches `reference` inside the head, or itself if no better."""
+    shift = phase_cross_correlation(reference.numpy(), image.numpy(), normalization=None)[0]
+    pose = np.array([0.0, *shift])
+    for blur in (len(image) / 64, 0.7):
+        pair = (ndimage.gaussian_filter(part.numpy(), blur) for part in (image, reference))
+        moving, fixed = (torch.from_numpy(part) / reference.max() for part in pair)
+        pose += _refine(pose, moving, fixed, head)
+    moved = ExactRigidWarp(pose.tolist(), image.shape, PIXELS).forward(image + 0j).abs()
+    return min(image, moved, key=lambda candidate: float((candidate - reference)[head].norm()))
+
+
+def _refine(start: np.ndarray, moving: Tensor, fixed: Tensor, head: Tensor) -> np.ndarray:
+    def residual(change: np.ndarray) -> np.ndarray:
+        warp = rigid_warp((start + change).tolist(), moving.shape, PIXELS, "bicubic")
+        return (warp.forward(moving + 0j).real - fixed)[head].double().numpy()
+
+    def jacobian(change: np.ndarray) -> np.ndarray:
+        # The step must stand well above float32 rounding.
+        return optimize.approx_fprime(change, residual, 0.01)
+
+    return optimize.least_squares(residual, np.zeros(3), jacobian, xtol=1e-3, ftol=1e-4).x

@@ -1,0 +1,1 @@
+"""Finding, reading, running and checking method and metric files."""

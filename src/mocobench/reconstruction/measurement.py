@@ -1,0 +1,71 @@
+"""A scan as the solvers want it: few coils, a peak of 1, and a known level of noise."""
+
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from mocobench.physics.fourier import centred_axis, ifft, resize_centred
+from mocobench.physics.geometry import Spacing
+from mocobench.scan import Scan
+
+MOST_COILS = 12
+# No model of a scan is better than this share of its peak, however little noise there is.
+NOISE_FLOOR = 2e-3
+
+
+@dataclass(frozen=True)
+class Measurement:
+    scan: Scan
+    """Scaled, with virtual coils from the strongest down, and shots counted without gaps."""
+    scale: float
+    noise: float
+    """The variance of one complex sample."""
+
+    @classmethod
+    def of(cls, scan: Scan) -> "Measurement":
+        scale = float(ifft(scan.kspace).abs().double().norm(dim=0).max()) or 1.0
+        kspace = _virtual_coils((scan.kspace / scale).to(torch.complex64))
+        shots = scan.shots.unique(return_inverse=True)[1] - int(not scan.measured.all())
+        noise = max(_noise(kspace, scan.measured), NOISE_FLOOR**2)
+        return cls(Scan(kspace, shots, scan.spacing), scale, noise)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.scan.kspace.shape[1], self.scan.kspace.shape[2]
+
+    def samples(self, lines: Tensor) -> Tensor:
+        """(line, readout, coil)."""
+        return self.scan.kspace.permute(2, 1, 0)[lines].contiguous()
+
+    def coarse(self, factor: int) -> "Measurement":
+        """The centre of k-space, which makes pixels `factor` times as wide."""
+        height, width = (length // factor for length in self.shape)
+        shots = resize_centred(self.scan.shots[None], (1, width))[0]
+        along_readout, along_phase = self.scan.spacing
+        spacing = (along_readout * self.shape[0] / height, along_phase * self.shape[1] / width)
+        kspace = resize_centred(self.scan.kspace, (height, width)) / factor
+        return replace(self, scan=Scan(kspace, shots, spacing), scale=self.scale * factor)
+
+
+def frequencies(shape: tuple[int, int], spacing: Spacing, lines: Tensor) -> Tensor:
+    """(line, readout) in cycles per mm: along readout, plus i times along phase."""
+    along_readout = centred_axis(shape[0], lines.device) / (shape[0] * spacing[0])
+    along_phase = (lines - shape[1] // 2) / (shape[1] * spacing[1])
+    return along_readout + 1j * along_phase[:, None]
+
+
+def _virtual_coils(kspace: Tensor) -> Tensor:
+    if len(kspace) == 1:
+        return kspace
+    samples = kspace.flatten(1)
+    mixtures = torch.linalg.eigh(samples @ samples.mH).eigenvectors.flip(1)[:, :MOST_COILS]
+    return (mixtures.mH @ samples).unflatten(1, kspace.shape[1:])
+
+
+def _noise(kspace: Tensor, measured: Tensor) -> float:
+    """The power of the outer lines, at the quietest positions along the readout."""
+    distances = centred_axis(len(measured), measured.device).abs()
+    outer = measured & (distances >= distances[measured].max() // 2)
+    power = ifft(kspace[..., outer], (-2,)).abs().square().mean((0, 2))
+    return float(power.quantile(0.1))

@@ -1,0 +1,63 @@
+"""The linearised least-squares problem for the poses, with the image held fixed."""
+
+import torch
+from torch import Tensor
+
+# One degree moves a point this many mm, at a typical distance from the middle of a head.
+MM_PER_DEGREE = 1.0
+# Between shots the head moves about this far in mm, or else it jumps.
+DRIFT = 0.03
+DAMPING = 1.0
+
+
+class PoseStep:
+    """Finds the change of poses that best explains a residual (line, readout, coil).
+
+    Taking what it explains out of the image's normal equations solves for both at once. Taking
+    turns instead would crawl, since an image can absorb most of an error in the poses.
+    """
+
+    def __init__(self, jacobian: Tensor, weights: Tensor, shots: Tensor, lines: Tensor, poses: Tensor, free: Tensor) -> None:
+        present, self.shot_of = shots[lines].unique(return_inverse=True)
+        self.members = (shots[:, None] == present).float()
+        count = len(present)
+        self.slopes = torch.view_as_real(jacobian).flatten(2)
+        self.weighted = torch.view_as_real(jacobian * weights[:, None]).flatten(2)
+        self.sums = self.members[lines].T
+        blocks = (self.sums @ (self.weighted @ self.slopes.mT).flatten(1)).view(count, 3, 3)
+
+        current = poses[lines[self.sums.argmax(1)]].double()
+        stiffness = _stiffness(current, present)
+        self.pull = stiffness @ current
+        identity = torch.eye(3).to(current)
+        self.unknown = (self.members[free].sum(0) > 0).nonzero()[:, 0]
+        stiffness = stiffness[self.unknown][:, self.unknown]
+        hessian = torch.block_diag(*(blocks[self.unknown] + DAMPING * identity)) + torch.kron(stiffness.contiguous(), identity)
+        self.inverse = torch.linalg.inv(hessian)
+
+    def solve(self, residual: Tensor) -> tuple[Tensor, Tensor]:
+        """The change of each line's pose (phase, 3), and the residual that it leaves."""
+        change = self._change(residual, self.pull)
+        return self.members @ change, residual - self._effect(change).view_as(residual)
+
+    def unexplained(self, residual: Tensor) -> Tensor:
+        """The linear part of `solve`'s residual."""
+        return residual - self._effect(self._change(residual, 0)).view_as(residual)
+
+    def _change(self, residual: Tensor, pull: Tensor | float) -> Tensor:
+        parts = torch.view_as_real(residual).flatten(1)[:, None]
+        gradient = (self.sums @ (self.weighted * parts).sum(2)).double() - pull
+        change = torch.zeros_like(gradient)
+        change[self.unknown] = (self.inverse @ gradient[self.unknown].flatten()).view(-1, 3)
+        return change.float()
+
+    def _effect(self, change: Tensor) -> Tensor:
+        parts = change[self.shot_of, None] @ self.slopes
+        return torch.view_as_complex(parts.view(-1, 2))
+
+
+def _stiffness(poses: Tensor, times: Tensor) -> Tensor:
+    """(shot, shot): springs between successive shots, which go slack across a jump."""
+    differences = torch.eye(len(poses)).to(poses).diff(dim=0)
+    springs = 1 / (poses.diff(dim=0).square().sum(1) + DRIFT**2 * times.diff())
+    return differences.T @ (springs[:, None] * differences)

@@ -1,0 +1,30 @@
+"""Which differences between methods are more than chance."""
+
+import pandas as pd
+
+from mocobench.evaluation.statistics import ALPHA, COLUMNS, compare_pairs
+from mocobench.reporting.run import Run
+
+
+def all_comparisons(run: Run) -> pd.DataFrame:
+    """Every pair of contenders, in each scenario and on each metric of the table."""
+    tables = [
+        compare_pairs(
+            rows.pivot(index=["subject", "case"], columns="method", values=metric.name),
+            metric.higher_is_better,
+        ).assign(scenario=scenario, metric=metric.name)
+        for scenario, rows in run.contenders.groupby("scenario", sort=False)
+        for metric in run.table_metrics
+    ]
+    columns = ["scenario", "metric", *COLUMNS]
+    return pd.concat(tables)[columns] if tables else pd.DataFrame(columns=columns)
+
+
+def significant_leaders(comparisons: pd.DataFrame) -> set[tuple[str, str, str]]:
+    """(scenario, metric, method) where the best method beats each of the others."""
+    leaders = set()
+    for (scenario, metric), pairs in comparisons.groupby(["scenario", "metric"]):
+        best = pairs["first"].iloc[0]
+        if (pairs.loc[pairs["first"] == best, "p_holm"] < ALPHA).all():
+            leaders.add((scenario, metric, best))
+    return leaders

@@ -1,0 +1,62 @@
+"""Write a run's tables, figures and report."""
+
+import warnings
+from collections.abc import Iterator
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from mocobench.files import atomic, write_text
+from mocobench.reporting import case_figures, score_figures, style, tables
+from mocobench.reporting.comparisons import all_comparisons
+from mocobench.reporting.latex import to_latex
+from mocobench.reporting.markdown import to_markdown
+from mocobench.reporting.page import render_page
+from mocobench.reporting.run import Run, write_csv
+
+PLOTS = (
+    score_figures.distributions,
+    score_figures.quality_against_time,
+    score_figures.ranking,
+    score_figures.severity,
+    case_figures.motion,
+)
+
+
+def write_outputs(run: Run) -> None:
+    comparisons = all_comparisons(run)
+    main = [tables.table_1(run, comparisons)]
+    if run.settings["compare_with_paper"]:
+        main.append(tables.against_paper(run))
+    write_csv(comparisons, run.folder / "comparisons.csv")
+    numbers = tables.summary(run).reset_index()
+    numbers.loc[0, "notes"] = " ".join(main[0].notes)
+    write_csv(numbers, run.folder / "table1.csv")
+    write_text(run.folder / "table1.md", "\n".join(map(to_markdown, main)))
+    write_text(run.folder / "table1.tex", to_latex(main))
+    write_text(run.folder / "report.html", render_page(run, main, comparisons, _save_figures(run)))
+
+
+def _save_figures(run: Run) -> dict[str, str]:
+    """Save each as PNG and PDF, and return their captions by name."""
+    captions = {}
+    with matplotlib.rc_context(style.RC), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        for name, figure, caption in _figures(run):
+            captions[name] = caption or ""
+            for ending in ("png", "pdf"):
+                with atomic(run.folder / "figures" / f"{name}.{ending}") as scratch:
+                    figure.savefig(scratch, dpi=150 if ending == "png" else 220)
+                figure.set_layout_engine("none")  # Laying out takes half the time, so do it once.
+    return captions
+
+
+def _figures(run: Run) -> Iterator[tuple[str, Figure, str | None]]:
+    scenarios = list(run.scenarios)
+    for page, start in enumerate(range(0, len(scenarios), 3), 1):
+        figure = case_figures.median_cases(run, scenarios[start : start + 3])
+        name = "median_cases" if page == 1 else f"median_cases_{page}"
+        yield name, figure, case_figures.median_cases.__doc__
+    for plot in PLOTS:
+        if drawn := plot(run):
+            yield plot.__name__, drawn, plot.__doc__

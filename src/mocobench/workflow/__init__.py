@@ -1,0 +1,1 @@
+"""Planning a run and carrying out its jobs. Planning never imports torch."""

@@ -1,0 +1,113 @@
+"""`python -m mocobench.workflow.estimate CORES < STAMPS`: how long will these jobs take here?
+
+Each training and each method is timed on a few steps of a synthetic case, and scaled up by its
+`train_steps` or `steps` parameter.
+"""
+
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from mocobench.data.catalog import build_catalog
+from mocobench.data.prepare import prepare_slices
+from mocobench.data.settings import DataSettings
+from mocobench.devices import visible_gpus
+from mocobench.plugins.method import Method
+from mocobench.simulation.case import Case
+from mocobench.simulation.scenario import Scenario
+from mocobench.simulation.simulate import simulate
+from mocobench.training import Training
+from mocobench.workflow.tasks import Job, Task
+
+FEW, MORE = 1, 3
+
+
+def estimate(jobs: list[Job], matrix: int, scenario: Scenario) -> Counter[str]:
+    """Seconds of one core, or one GPU, for each kind of work that could be timed."""
+    ((_, still),) = prepare_slices(build_catalog(DataSettings(matrix=matrix), 0), "train", [0])
+    per_task: dict[str, float] = {}
+    totals: dict[str, float] = Counter()
+    for job in jobs:
+        name = f"{job.batch.rule} {job.batch.label}"
+        if name not in per_task:
+            pair = simulate(still, scenario, 0, job.tasks[0].arguments["device"])
+            torch.set_num_threads(job.batch.threads)
+            try:
+                per_task[name] = _time_task(job.batch.rule, job.tasks[0], pair)
+            except Exception:  # The job itself will report it, with a log.
+                per_task[name] = 0
+                print(f"{name} could not be timed, and is left out.", file=sys.stderr)
+        totals[name] += per_task[name] * len(job.pending())
+    return Counter(totals)
+
+
+def _time_task(rule: str, task: Task, pair: Case) -> float:
+    arguments = task.arguments
+    parameters = arguments["parameters"] if rule == "train" else arguments["candidates"][0][0]
+    method = Method(Path(arguments["method"]), parameters, arguments["device"])
+    if rule == "train":
+        training = Training(lambda _: pair, 0)
+        return _scaled(
+            lambda steps: method.with_parameters(train_steps=steps).train(training, 0),
+            parameters["train_steps"],
+        )
+    if method.declaration.is_trained:
+        method.build(0)
+    inputs = (pair.scan, 0, pair.mask, pair.motion)
+    if "steps" not in parameters:
+        return _seconds(lambda: method.correct(*inputs))
+    return _scaled(
+        lambda steps: method.with_parameters(steps=steps).correct(*inputs), parameters["steps"]
+    )
+
+
+def _scaled(run: Callable[[int], Any], steps: int) -> float:
+    run(FEW)
+    few, more = _seconds(lambda: run(FEW)), _seconds(lambda: run(MORE))
+    return few + (steps - FEW) * max(0, more - few) / (MORE - FEW)
+
+
+def _seconds(run: Callable[[], Any]) -> float:
+    started = time.perf_counter()
+    run()
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+    return time.perf_counter() - started
+
+
+def _spell(seconds: float) -> str:
+    return f"{seconds / 3600:.1f} hours" if seconds > 5400 else f"{seconds / 60:.0f} min"
+
+
+def main(cores: int, stamps: list[str]) -> None:
+    *others, report = map(Job.load, stamps)
+    jobs = [job for job in others if job.batch.rule in ("train", "correct")]
+    if not jobs:
+        return
+    print("Timing a few steps, to say how long this run will take...", file=sys.stderr)
+    layout = report.tasks[0].arguments["layout"]
+    # Costs grow with the number of movements, so take the mean over the scenarios.
+    scenarios = [Scenario(**scenario["settings"]) for scenario in layout["scenarios"]]
+    movements = round(sum(sum(s.movements) / 2 for s in scenarios) / len(scenarios))
+    typical = scenarios[0].model_copy(
+        update={"movements": (movements,) * 2, "through_plane": False}
+    )
+    totals = estimate(jobs, layout["settings"]["dataset"]["matrix"], typical)
+    workers = max(1, len(visible_gpus())) if jobs[0].batch.gpu else cores
+    counts = Counter(f"{job.batch.rule} {job.batch.label}" for job in jobs)
+    longest = max(totals[name] / counts[name] for name in totals)
+    parts = ", ".join(f"{name} {_spell(seconds)}" for name, seconds in totals.most_common(4))
+    total = _spell(max(longest, totals.total() / workers))
+    print(
+        f"Expect roughly {total}, with {workers} at a time. Most of the work: {parts}.",
+        file=sys.stderr,
+    )
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]), sys.stdin.read().splitlines())

@@ -1,0 +1,81 @@
+"""Collect a run's stored scores into `scores.csv`, `detector.csv` and `run.json`."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mocobench.data.catalog import Catalog
+from mocobench.files import FORMAT_VERSION, read_json, write_json
+from mocobench.reporting.run import write_csv
+from mocobench.store import read_record
+from mocobench.workflow.provenance import provenance
+from mocobench.workflow.tasks import failure_path
+
+
+def gather(out: Path, layout: dict[str, Any]) -> pd.DataFrame:
+    """Write the three files, and return the rows that failed."""
+    facts = {
+        scenario["name"]: {
+            case: _case_facts(out / scenario["cases"] / f"{case}.h5") for case in layout["cases"]
+        }
+        for scenario in layout["scenarios"]
+    }
+    detectors = [layout["detector"]] if layout["detector"] else []
+    for method in layout["methods"] + detectors:
+        for files in method["scenarios"].values():
+            _record_winner(out, method, files)
+    catalog = Catalog.load(out / layout["catalog"])
+    data = {name: getattr(catalog, name) for name in ("description", "subjects", "checksums")}
+    write_json(out / "run.json", layout | {"data": data} | provenance())
+
+    scores = _table(out, layout["methods"], facts, [metric["name"] for metric in layout["metrics"]])
+    write_csv(scores.drop(columns="log"), out / "scores.csv")
+    if detectors:
+        write_csv(_table(out, detectors, facts, []).drop(columns="log"), out / "detector.csv")
+    return scores[scores["status"] == "failed"]
+
+
+def _case_facts(path: Path) -> dict[str, Any]:
+    """Who a case shows, and how hard it is: that turns on how near the centre motion falls."""
+    case = read_record(path)
+    distances = np.abs(np.flatnonzero(case["mask"]) - len(case["mask"]) // 2)
+    return {
+        "subject": case["subject"],
+        "slice": case["slice"],
+        "corrupted_lines": len(distances),
+        "centre_distance": distances.min() if len(distances) else None,
+    }
+
+
+def _record_winner(out: Path, method: dict[str, Any], files: dict[str, Any]) -> None:
+    """Keep the parameters and weights that made this scenario's results."""
+    choice, models = files.pop("choice"), files.pop("models")
+    chosen = read_json(out / choice) if choice and (out / choice).exists() else {"winner": 0}
+    files["parameters"] = method["candidates"][chosen["winner"]]
+    files["model"] = models[chosen["winner"]]
+    files["validation_means"] = chosen.get("means")
+
+
+def _table(
+    out: Path, methods: list[dict[str, Any]], facts: dict[str, dict[str, Any]], metrics: list[str]
+) -> pd.DataFrame:
+    rows = pd.DataFrame(
+        {"scenario": scenario, "method": method["name"], "case": case}
+        | known
+        | _outcome(out / method["scenarios"][scenario]["scores"] / f"{case}.json")
+        for scenario, cases in facts.items()
+        for method in methods
+        for case, known in cases.items()
+    )
+    first = ["scenario", "method", "case", "subject", *metrics, "seconds", "status", "reason"]
+    first += ["peak_memory_mb", "training_seconds", "device", "backend", "log"]
+    columns = first + [column for column in rows if column not in first]
+    return rows.reindex(columns=columns).assign(format_version=FORMAT_VERSION)
+
+
+def _outcome(path: Path) -> dict[str, Any]:
+    return (
+        read_json(path) if path.exists() else {"status": "failed"} | read_json(failure_path(path))
+    )

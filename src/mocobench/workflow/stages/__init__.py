@@ -1,0 +1,1 @@
+"""One module per rule. Each `run` makes one stored file."""
