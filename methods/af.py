@@ -3,12 +3,12 @@
 import torch
 from torch import Tensor
 
+from mocobench import Result, Scan
 from mocobench.errors import UserError
 from mocobench.kernels.bicubic import AffineSampler
 from mocobench.physics.entropy import gradient_entropy
 from mocobench.physics.fourier import ifft
 from mocobench.physics.groups import Groups
-from mocobench.scan import Result, Scan
 
 TITLE = "AF"
 

@@ -11,10 +11,10 @@ from typing import Literal
 import torch
 from torch import Tensor
 
+from mocobench import Result, Scan
 from mocobench.errors import UserError
 from mocobench.networks.implicit.fit import Settings, fit, mean_square
 from mocobench.physics.fourier import centred_axis, ifft
-from mocobench.scan import Result, Scan
 
 TITLE = "DDO-IN"
 

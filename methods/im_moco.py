@@ -4,8 +4,8 @@ from typing import Literal
 
 from torch import Tensor
 
+from mocobench import Result, Scan
 from mocobench.networks.implicit.fit import Settings, fit, mean_square
-from mocobench.scan import Result, Scan
 
 TITLE = "IM-MoCo"
 

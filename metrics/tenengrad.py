@@ -8,7 +8,7 @@ TITLE = "Tenengrad"
 
 
 def score(image: Tensor, region: Tensor) -> float:
-    energy = sum(ndimage.sobel(image.numpy(), axis) ** 2 for axis in (0, 1))
+    energy = ndimage.sobel(image.numpy(), 0) ** 2 + ndimage.sobel(image.numpy(), 1) ** 2
     # Leave out the edge that the mask itself makes.
     inside = ndimage.binary_erosion(region.numpy(), np.ones((3, 3)))
     return float(energy[inside].mean())

@@ -34,9 +34,9 @@ class Variant(Section):
 
     method: str
     title: str | None = None
-    parameters: dict[str, Any] = {}
+    parameters: dict[str, Any] = Field(default={})
     mask: MaskSource | None = None
-    sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
+    sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default={})
     select: str | None = None
 
 

@@ -13,7 +13,7 @@ SAMPLED = (slice(None, None, FIELD_STRIDE),) * 2
 
 def score_estimates(result: StoredResult, case: Case, head: Tensor) -> dict[str, float]:
     """Motion errors are means over the lines that truly moved."""
-    scores = {}
+    scores: dict[str, float] = {}
     if result.mask is not None:
         scores |= line_scores(torch.from_numpy(result.mask), case.mask)
     if not case.mask.any():

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 import finufft
 import torch
@@ -13,6 +13,7 @@ from mocobench.physics.fourier import centred_axis, fft, ifft
 from mocobench.physics.geometry import Spacing, pixel_axes, unmove
 
 Interpolation = Literal["bilinear", "bicubic"]
+NUFFT: dict[str, Any] = {"eps": 1e-5, "upsampfac": 1.25, "nthreads": 1}
 
 
 class Operator(Protocol):
@@ -61,21 +62,20 @@ class ExactRigidWarp:
             for n, step in zip(shape, spacing, strict=True)
         )
         turned = unmove(rows[:, None], columns, (pose[0], 0, 0))
-        self.points = [
+        self.down, self.across = (
             (k * step).flatten().numpy() for k, step in zip(turned, spacing, strict=True)
-        ]
+        )
         ramp = torch.outer(torch.exp(-1j * rows * pose[1]), torch.exp(-1j * columns * pose[2]))
         self.ramp = ramp / math.sqrt(ramp.numel())
-        self.accuracy = {"eps": 1e-5, "upsampfac": 1.25, "nthreads": 1}
 
     def forward(self, source: Tensor) -> Tensor:
         image = source.to("cpu", torch.complex128).contiguous().numpy()
-        samples = finufft.nufft2d2(*self.points, image, **self.accuracy)
+        samples = finufft.nufft2d2(self.down, self.across, image, **NUFFT)
         return ifft((torch.from_numpy(samples).view_as(self.ramp) * self.ramp).to(source))
 
     def adjoint(self, target: Tensor) -> Tensor:
         samples = (fft(target).cpu() * self.ramp.conj()).flatten().numpy()
-        image = finufft.nufft2d1(*self.points, samples, tuple(target.shape), **self.accuracy)
+        image = finufft.nufft2d1(self.down, self.across, samples, tuple(target.shape), **NUFFT)
         return torch.from_numpy(image).to(target)
 
 

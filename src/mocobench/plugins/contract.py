@@ -44,8 +44,12 @@ def check_method(path: Path, parameters: Mapping[str, Any]) -> Iterator[Outcome]
 def sample_case(shape: tuple[int, int] = (64, 64), coils: int = 1, moves: bool = True) -> Case:
     image = resize(shepp_logan_phantom(), shape).astype(np.complex64)
     still = Slice("sample", "phantom", "T2", image, (3.0, 3.0), np.ones(shape[1], bool), True)
-    trajectory = "excursions" if moves else "still"
-    scenario = Scenario(trajectory=trajectory, movements=(4, 4), coils=coils, reference_pose="rest")
+    scenario = Scenario(
+        trajectory="excursions" if moves else "still",
+        movements=(4, 4),
+        coils=coils,
+        reference_pose="rest",
+    )
     return simulate(still, scenario, seed=1)
 
 
@@ -97,7 +101,10 @@ def _keeps_scale(method: Method) -> str | None:
         )
     # A network has not been trained for long enough here to get the level right.
     if not method.declaration.is_trained and not 0.5 < ratio < 2:
-        return f"The result is {ratio:.3g} times as bright as the input. Use an orthonormal FFT, and undo any scaling."
+        return (
+            f"The result is {ratio:.3g} times as bright as the input. Use an orthonormal FFT, and "
+            "undo any scaling."
+        )
     return None
 
 
@@ -114,7 +121,7 @@ def _keeps_input(method: Method) -> str | None:
 def _repeats(method: Method) -> str | None:
     if torch.equal(*(_magnitude(method, sample_case()) for _ in range(2))):
         return None
-    return "Two runs differ. Draw random numbers from torch or np.random, and keep no state between calls."
+    return "Two runs differ. Use torch's or np.random's generator, and keep no state between calls."
 
 
 CHECKS: dict[str, Callable[[Method], str | None]] = {

@@ -51,7 +51,7 @@ class Method:
     ) -> Result:
         """The checked result on the CPU. The method gets `truth` only if it asks by name."""
         seed_everything(seed)
-        available = {"scan": scan, "mask": mask, "truth": truth}
+        available: dict[str, object] = {"scan": scan, "mask": mask, "truth": truth}
         if self.model is not None:
             available["model"] = self.model.eval().requires_grad_(False)
         supplied = {name: value for name, value in available.items() if value is not None}

@@ -60,7 +60,8 @@ def score_difference(first: Run, second: Run) -> Table:
             )
         table.add(labels, cells)
     table.notes = [
-        "Means over the slices that both runs scored, with 95 % intervals by subject where there are enough."
+        "Means over the slices that both runs scored, with 95 % intervals if there are enough "
+        "subjects."
         if table.rows
         else "The runs have no scenario, method and slice in common, so no scores can be paired."
     ]

@@ -115,7 +115,7 @@ def describe_tests(run: Run) -> str:
         f"Holm-corrected within each scenario and metric (α = {ALPHA})."
     )
     if subjects < needed:
-        text += f" With {subjects} subject(s) there are too few for any lead to be significant: that takes {needed}."
+        text += f" {subjects} subject(s) are too few for a significant lead: that takes {needed}."
     return text
 
 
@@ -123,7 +123,8 @@ def describe_costs(run: Run) -> str:
     devices = [d for d in run.scores["device"].dropna().unique() if d != "cpu"]
     where = ", ".join(devices) or f"one core ({run.record['hardware']})"
     backends = ", ".join(run.scores["backend"].dropna().unique())
-    return f"Times are on {where}{backends and f', hash grids by {backends}'}. Memory includes the libraries."
+    grids = backends and f", with hash grids by {backends}"
+    return f"Times are on {where}{grids}. Memory includes the libraries."
 
 
 def table_notes(run: Run) -> list[str]:

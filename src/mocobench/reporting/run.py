@@ -98,7 +98,7 @@ class Run:
 
     @cached_property
     def complete(self) -> pd.DataFrame:
-        """The scores of the methods that finished every case of a scenario. Only these have means."""
+        """The scores of methods that finished every case of a scenario. Only these have means."""
         finished = (self.scores["status"] == "ok").groupby(
             [self.scores["scenario"], self.scores["method"]]
         )

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from mocobench.reporting.run import Run
-from mocobench.reporting.style import add_legend, colours, markers, panels
+from mocobench.reporting.style import add_legend, colours, look, panels
 
 
 def distributions(run: Run) -> Figure | None:
@@ -26,9 +26,7 @@ def distributions(run: Run) -> Figure | None:
                 axis.vlines(
                     [x, x], [low, q1], [high, q3], colours(run)[method], lw=[1, 3 if wide else 7]
                 )
-                axis.plot(
-                    x, median, markers(run)[method], color=colours(run)[method], mfc="white", ms=4
-                )
+                axis.plot(x, median, mfc="white", ms=4, **look(run, method))
         shown = run.complete["scenario"].unique()
         axis.set_xticks(range(len(shown)), shown)
         axis.set_ylabel(metric.heading)
@@ -45,8 +43,7 @@ def quality_against_time(run: Run) -> Figure | None:
     figure, axes = panels(len(scenarios), 4, (3.2, 2.6))
     for axis, (scenario, rows) in zip(axes, scenarios, strict=True):
         for method, means in rows.groupby("method")[["seconds", metric.name]].mean().iterrows():
-            style = {"color": colours(run)[method], "marker": markers(run)[method]}
-            axis.plot(means["seconds"], means[metric.name] * metric.scale, **style)
+            axis.plot(means["seconds"], means[metric.name] * metric.scale, **look(run, method))
         axis.set(title=scenario, xscale="log", xlabel="Seconds per case", ylabel=metric.heading)
         axis.xaxis.set(
             major_formatter=FuncFormatter(lambda x, _: f"{x:g}"), minor_formatter=NullFormatter()
@@ -110,7 +107,7 @@ def severity(run: Run) -> Figure | None:
             curve = (
                 cases.groupby("scale")[metric.name].agg(["mean", "std"]).fillna(0) * metric.scale
             )
-            style = {"color": colours(run)[method], "marker": markers(run)[method]}
+            style = look(run, method)
             axis.errorbar(curve.index, curve["mean"], curve["std"], elinewidth=0.6, **style)
         settings = scenarios[members["scenario"].iloc[0]]["settings"]
         unit = (

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,7 +17,7 @@ COLOURS = (
     *("#332288", "#999933", "#882255", "#44AA99"),
 )
 MARKERS = "os^DvPX"
-RC = {
+RC: Any = {
     "font.size": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -33,8 +34,10 @@ def colours(run: Run) -> dict[str, str]:
     return dict(zip(run.methods, cycle(COLOURS)))
 
 
-def markers(run: Run) -> dict[str, str]:
-    return dict(zip(run.methods, cycle(MARKERS)))
+def look(run: Run, method: str) -> dict[str, Any]:
+    """A method's colour and marker."""
+    marker = MARKERS[list(run.methods).index(method) % len(MARKERS)]
+    return {"color": colours(run)[method], "marker": marker}
 
 
 def panels(count: int, columns: int, size: tuple[float, float]) -> tuple[Figure, list[Axes]]:
@@ -47,7 +50,7 @@ def panels(count: int, columns: int, size: tuple[float, float]) -> tuple[Figure,
 
 def add_legend(figure: Figure, run: Run, methods: Iterable[str]) -> None:
     shown = [method for method in run.methods if method in set(methods)]
-    keys = [Line2D([], [], color=colours(run)[m], marker=markers(run)[m], ls="") for m in shown]
+    keys = [Line2D([], [], ls="", **look(run, method)) for method in shown]
     figure.legend(keys, map(run.title, shown), loc="outside lower center", ncols=min(4, len(shown)))
 
 

@@ -26,7 +26,7 @@ class Scenario(Section):
     noise: NonNegativeFloat = 0.004
     noise_stage: Literal["after", "before"] = "after"
 
-    training: dict[str, Any] = {}
+    training: dict[str, Any] = Field(default={})
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -55,9 +55,8 @@ class Benchmark:
                 f"Another run is using {self.folder.path}. Wait for it, or set out=ANOTHER_FOLDER."
             )
         if self.folder.identity() not in (None, self.plan.identity):
-            _say(
-                f"Settings, data or code changed. The earlier tables are in {self.folder.set_aside()}"
-            )
+            earlier = self.folder.set_aside()
+            _say(f"Settings, data or code changed. The earlier tables are in {earlier}")
         for job in self.plan.jobs.values():
             failure_path(job.stamp).unlink(missing_ok=True)
             job.save()

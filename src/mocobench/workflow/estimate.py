@@ -6,7 +6,7 @@ Each training and each method is timed on a few steps of a synthetic case, and s
 
 import sys
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -27,11 +27,11 @@ from mocobench.workflow.tasks import Job, Task
 FEW, MORE = 1, 3
 
 
-def estimate(jobs: list[Job], matrix: int, scenario: Scenario) -> Counter[str]:
+def estimate(jobs: list[Job], matrix: int, scenario: Scenario) -> dict[str, float]:
     """Seconds of one core, or one GPU, for each kind of work that could be timed."""
     ((_, still),) = prepare_slices(build_catalog(DataSettings(matrix=matrix), 0), "train", [0])
     per_task: dict[str, float] = {}
-    totals: dict[str, float] = Counter()
+    totals: dict[str, float] = defaultdict(float)
     for job in jobs:
         name = f"{job.batch.rule} {job.batch.label}"
         if name not in per_task:
@@ -43,7 +43,7 @@ def estimate(jobs: list[Job], matrix: int, scenario: Scenario) -> Counter[str]:
                 per_task[name] = 0
                 print(f"{name} could not be timed, and is left out.", file=sys.stderr)
         totals[name] += per_task[name] * len(job.pending())
-    return Counter(totals)
+    return totals
 
 
 def _time_task(rule: str, task: Task, pair: Case) -> float:
@@ -101,8 +101,9 @@ def main(cores: int, stamps: list[str]) -> None:
     workers = max(1, len(visible_gpus())) if jobs[0].batch.gpu else cores
     counts = Counter(f"{job.batch.rule} {job.batch.label}" for job in jobs)
     longest = max(totals[name] / counts[name] for name in totals)
-    parts = ", ".join(f"{name} {_spell(seconds)}" for name, seconds in totals.most_common(4))
-    total = _spell(max(longest, totals.total() / workers))
+    largest = sorted(totals, key=totals.__getitem__, reverse=True)[:4]
+    parts = ", ".join(f"{name} {_spell(totals[name])}" for name in largest)
+    total = _spell(max(longest, sum(totals.values()) / workers))
     print(
         f"Expect roughly {total}, with {workers} at a time. Most of the work: {parts}.",
         file=sys.stderr,

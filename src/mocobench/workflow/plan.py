@@ -90,7 +90,7 @@ def _lay_out(
                 "models": [planner.model(row, values, scenario) for values in row.candidates],
                 "choice": planner.choice(row, scenario),
                 "results": planner.results(row, scenario, split),
-                "scores": planner.scores(row, scenario, split, metrics),
+                "scores": planner.scores(row, scenario, split, metrics, "tables"),
             }
             for scenario in scenarios
         },

@@ -96,7 +96,9 @@ class Planner:
             Row(f"{row.name} {number}", "", row.method, row.declaration, [values], None, row.mask)
             for number, values in enumerate(row.candidates, 1)
         ]
-        folders = [self.scores(trial, scenario, "validation", [row.select]) for trial in trials]
+        folders = [
+            self.scores(trial, scenario, "validation", [row.select], "sweeps") for trial in trials
+        ]
         cases = self.case_names("validation")
         scores = [[f"{folder}/{case}.json" for case in cases] for folder in folders]
         batch = self.batch("select", row.name, 1)
@@ -133,15 +135,16 @@ class Planner:
             self.add(batch, f"{folder}/{case}.h5", title, inputs, arguments)
         return folder
 
-    def scores(self, row: Row, scenario: NamedScenario, split: str, metrics: list[str]) -> str:
+    def scores(
+        self, row: Row, scenario: NamedScenario, split: str, metrics: list[str], purpose: str
+    ) -> str:
         cases, results = self.cases(scenario, split), self.results(row, scenario, split)
         files = {name: metric.path for name, metric in read_metrics(metrics).items()}
-        label = row.name if split == self.settings.split else f"{row.name} {split}"
-        batch = self.batch("score", label, 0.2, *files.values())
+        # All methods share these jobs, since importing the metrics takes longer than using them.
+        batch = self.batch("score", purpose, 1, *files.values())
         scoring = self.settings.scoring.model_dump()
-        folder = self.path(
-            batch, results, scoring, sorted(files), name=f"{row.method} {scenario.name}"
-        )
+        identity = (results, scoring, sorted(files), purpose)
+        folder = self.path(batch, *identity, name=f"{row.method} {scenario.name}")
         shared = {"metrics": {name: str(path) for name, path in files.items()}, "scoring": scoring}
         for _, case in self._new_cases(folder, split):
             paths = {"case": f"{cases}/{case}.h5", "result": f"{results}/{case}.h5"}

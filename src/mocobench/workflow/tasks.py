@@ -68,8 +68,8 @@ class Job:
     @classmethod
     def load(cls, stamp: str) -> "Job":
         saved = read_json(Path(f"{stamp}.json"))
-        parts = {"batch": Batch(**saved["batch"]), "tasks": [Task(**t) for t in saved["tasks"]]}
-        return cls(**saved | parts)
+        batch, tasks = Batch(**saved.pop("batch")), [Task(**task) for task in saved.pop("tasks")]
+        return cls(batch, tasks, **saved)
 
 
 def failure_path(output: str | Path) -> Path:
