@@ -3,8 +3,7 @@
 from torch import Tensor
 
 from mocobench import Motion, Scan, Skip
-from mocobench.reconstruction.measurement import Measurement
-from mocobench.reconstruction.strategies import with_poses
+from mocobench.reconstruction.correction import with_poses
 
 TITLE = "Known motion"
 
@@ -14,5 +13,4 @@ def correct(scan: Scan, truth: Motion) -> Tensor:
         raise Skip("the motion is not rigid and in-plane")
     if not truth.mask.any():
         return scan.image()
-    data = Measurement.of(scan)
-    return with_poses(data, truth.poses).final_image() * data.scale
+    return with_poses(scan, truth.poses)

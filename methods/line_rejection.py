@@ -3,8 +3,7 @@
 from torch import Tensor
 
 from mocobench import Scan, Skip
-from mocobench.reconstruction.measurement import Measurement
-from mocobench.reconstruction.strategies import without_lines
+from mocobench.reconstruction.correction import reject_lines
 
 TITLE = "Line rejection"
 
@@ -15,5 +14,4 @@ def correct(scan: Scan, mask: Tensor, *, rounds: int = 16, fewest_clean: float =
         return scan.image()
     if (scan.measured & ~mask).sum() < max(1, fewest_clean * int(scan.measured.sum())):
         raise Skip(f"fewer than {fewest_clean:.0%} of the lines are clean")
-    data = Measurement.of(scan)
-    return without_lines(data, mask, rounds).final_image() * data.scale
+    return reject_lines(scan, mask, rounds)

@@ -9,14 +9,13 @@ from torch import Tensor
 
 from mocobench import Result, Scan
 from mocobench.reconstruction.correction import estimate_motion
+from mocobench.reconstruction.search import Reach
 
 TITLE = "Rigid"
 
 
 def correct(
     scan: Scan, mask: Tensor | None = None, *, rotation: float = 13.0, translation: float = 8.0
-) -> Tensor | Result:
-    """The search for poses reaches `rotation` degrees and `translation` mm either way."""
-    if mask is not None and not mask.any():
-        return scan.image()
-    return estimate_motion(scan, mask, rotation, translation)
+) -> Result:
+    """`mask` is only a hint. The search reaches `rotation` degrees and `translation` mm."""
+    return estimate_motion(scan, mask, Reach(rotation, translation))

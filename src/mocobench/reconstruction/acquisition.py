@@ -19,7 +19,13 @@ class Acquisition:
     """
 
     def __init__(
-        self, lines: Tensor, poses: Tensor, maps: Tensor, image: Tensor, spacing: Spacing, blur: float = 0
+        self,
+        lines: Tensor,
+        poses: Tensor,
+        maps: Tensor,
+        image: Tensor,
+        spacing: Spacing,
+        blur: float = 0,
     ) -> None:
         self.lines, self.poses, self.spacing = lines, poses, spacing
         self.shape = (image.shape[0], image.shape[1])
@@ -36,9 +42,13 @@ class Acquisition:
         self.gridding = Gridding(points.flatten(1), self.shape)
         self.squared_frequency = points.square().sum(0)[..., None]
         # A turn carries the corners of k-space beyond what the image can hold.
-        self.in_band[self.moved] = (points.abs().amax(0) <= 0.5 + 0.5 / max(self.shape))[..., None].float()
+        self.in_band[self.moved] = (points.abs().amax(0) <= 0.5 + 0.5 / max(self.shape))[
+            ..., None
+        ].float()
         cycles = nominal.real * poses[:, 1:2] + nominal.imag * poses[:, 2:]
-        self.ramp = torch.polar(torch.exp(-blur * self.squared_frequency), -2 * torch.pi * cycles[..., None])
+        self.ramp = torch.polar(
+            torch.exp(-blur * self.squared_frequency), -2 * torch.pi * cycles[..., None]
+        )
         self.basis, self.mixtures = self.maps, None
         if len(maps) > 1:
             distinct, which = poses.unique(dim=0, return_inverse=True)

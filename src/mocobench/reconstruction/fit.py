@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from mocobench.physics.fourier import fft, ifft
+from mocobench.physics.fourier import centred_axis, fft, ifft
 from mocobench.physics.solvers import conjugate_gradient
 from mocobench.reconstruction.acquisition import Acquisition
 from mocobench.reconstruction.measurement import Measurement
@@ -11,16 +11,21 @@ from mocobench.reconstruction.pose_step import PoseStep
 from mocobench.reconstruction.prior import Prior, power, smooth
 from mocobench.reconstruction.sensitivities import enlarge, fit_maps
 
+# Conjugate gradients in a round. The prior changes after each, so solving exactly is wasted.
+STEPS = 6
+# The image absorbs part of a line's error, so the misfit understates its variance.
 MISFIT_GAIN = 2.0
+# How much the final image trusts the prior's image, where a measured sample counts 1.
 ANCHOR = 0.05
-FIT_BLUR = True
+# Between shots the head moves about this far in mm or degrees, or else it jumps.
+DRIFT = 0.03
 
 
 class Fit:
     """Minimises Σ |y − A(poses) x|² / variance + prior(x) + jumps(poses) over the lines in use."""
 
-    def __init__(self, data: Measurement) -> None:
-        self.data = data
+    def __init__(self, data: Measurement, drift: float = DRIFT) -> None:
+        self.data, self.drift = data, drift
         scan = data.scan
         self.image = scan.image()
         self.maps = scan.coil_maps
@@ -29,44 +34,80 @@ class Fit:
         self.poses = scan.kspace.real.new_zeros(data.shape[1], 3)
         """(phase, 3). Lines of one shot share a pose."""
         self.used = scan.measured.clone()
-        self.variances = torch.full_like(self.poses[:, 0], data.noise)
-        """(phase,): noise, plus whatever the model fails to explain of each line."""
+        self.misfit = torch.zeros_like(self.poses[:, 0])
+        """(phase,): the mean power that the model left unexplained, in units of the noise."""
         self.blur = 0.0
-        self.expects_blur = False
-        self._acquisition: tuple[tuple[Tensor, ...], Acquisition] | None = None
+        """How much sharpness moved lines have lost; see `Acquisition`."""
 
     @property
     def moved(self) -> Tensor:
         return self.poses.ne(0).any(1)
 
-    def acquisition(self, lines: Tensor) -> Acquisition:
-        return Acquisition(lines, self.poses[lines], self.maps, self.image, self.data.scan.spacing, self.blur)
+    @property
+    def dropped(self) -> Tensor:
+        return self.data.scan.measured & ~self.used
 
-    def improve(self, rounds: int, steps: int, free: Tensor | None = None) -> None:
-        """Gauss-Newton rounds of `steps` conjugate gradients. Lines in `free` may change pose."""
+    def improve(
+        self,
+        rounds: int,
+        free: Tensor | None = None,
+        heat: float = 1,
+        distrust: float = MISFIT_GAIN,
+    ) -> None:
+        """Gauss-Newton rounds, in which the lines in `free` (phase,) may change pose.
+
+        A line's variance is `distrust` times its misfit, and at least `heat` times the noise.
+        """
         for _ in range(rounds):
-            self._round(steps, free)
+            self._round(free, heat, distrust)
 
-    def _round(self, steps: int, free: Tensor | None) -> None:
-        lines = self.used.nonzero()[:, 0]
-        model = self.acquisition(lines)
-        samples = self.data.samples(lines)
-        weights = model.in_band / self.variances[lines, None, None]
-        prior = Prior(self.image, self.data.noise)
-        residual = samples - model.forward(self.image)
+    def cost(self) -> float:
+        """The negative log posterior per pixel. A dropped line pays for all of its misfit."""
+        lines, model, samples = self._model(self.data.scan.measured)
+        misfit = self._line_power((samples - model.forward(self.image)) * model.in_band)
+        variances = misfit.clamp_min(1)
+        data_term = (variances.log() + misfit / variances).sum() / self.data.shape[1]
+        return float(len(self.maps) * data_term + Prior(self.image, self.data.noise).energy())
+
+    def final_image(self) -> Tensor:
+        """On the scan's scale. It keeps the data, noise and all: the prior only fills the gaps."""
+        lines, model, samples = self._model(self.used)
+        weights = model.in_band / (MISFIT_GAIN * self.misfit[lines, None, None]).clamp_min(1)
+
+        def normal(image: Tensor) -> Tensor:
+            return model.adjoint(weights * model.forward(image)) + ANCHOR * image
+
+        target = model.adjoint(weights * samples) + ANCHOR * self.image
+        image = conjugate_gradient(normal, target, self.image, STEPS)
+        if len(self.maps) == 1:
+            kept = self.used & ~self.moved
+            image = ifft(torch.where(kept, self.data.scan.kspace[0], fft(image)))
+        return image * self.data.scale
+
+    def _model(self, chosen: Tensor) -> tuple[Tensor, Acquisition, Tensor]:
+        lines = chosen.nonzero()[:, 0]
+        spacing = self.data.scan.spacing
+        model = Acquisition(lines, self.poses[lines], self.maps, self.image, spacing, self.blur)
+        return lines, model, self.data.samples(lines)
+
+    def _round(self, free: Tensor | None, heat: float, distrust: float) -> None:
+        lines, model, samples = self._model(self.used)
+        variances = self.data.noise * (distrust * self.misfit[lines]).clamp_min(heat)
+        weights = model.in_band / variances[:, None, None]
+        prior = Prior(self.image, heat * self.data.noise)
         step = None
         if free is not None and free[lines].any():
-            step = PoseStep(model.jacobian(self.image), weights, self.data.scan.shots, lines, self.poses, free)
+            shots = self.data.scan.shots
+            step = PoseStep(model, self.image, weights, shots, free, self.drift)
 
-        def normal(change: Tensor) -> Tensor:
-            mapped = model.forward(change)
+        def normal(image: Tensor) -> Tensor:
+            mapped = model.forward(image)
             if step:
                 mapped = step.unexplained(mapped)
-            return model.adjoint(weights * mapped) + prior.gradient(change)
+            return model.adjoint(weights * mapped) + prior.gradient(image)
 
-        left = step.solve(residual)[1] if step else residual
-        target = model.adjoint(weights * left) - prior.gradient(self.image)
-        self.image = self.image + conjugate_gradient(normal, target, torch.zeros_like(target), steps)
+        target = model.adjoint(weights * (step.solve(samples)[1] if step else samples))
+        self.image = conjugate_gradient(normal, target, self.image, STEPS)
 
         predicted = model.forward(self.image)
         residual = samples - predicted
@@ -74,15 +115,27 @@ class Fit:
             change, residual = step.solve(residual)
             self.poses = self.poses + change
         residual = residual * model.in_band
-        self.misfit = torch.zeros_like(self.variances).index_copy(0, lines, power(residual).mean((1, 2)))
-        self.variances[lines] = (MISFIT_GAIN * self.misfit[lines]).clamp_min(self.data.noise)
-        if self.expects_blur and len(model.moved):
-            slope = -model.squared_frequency * predicted[model.moved]
-            weighted = weights[model.moved] * slope
-            gain = (weighted.conj() * residual[model.moved]).real.sum() / (weighted.conj() * slope).real.sum().clamp_min(1e-12)
-            self.blur = max(0.0, self.blur + 2 * float(gain))
+        self.misfit = torch.zeros_like(self.misfit).index_copy(0, lines, self._line_power(residual))
+        # Only lines at rest can tell a blur of the moved ones from a blur of the image.
+        if len(model.moved) and len(model.still) >= len(lines) / 2:
+            self._refit_blur(model, predicted, residual, weights)
         if len(self.maps) > 1:
             self._refit_maps(lines, residual)
+
+    def _line_power(self, residual: Tensor) -> Tensor:
+        """Without the middle of the readout, where the prior misjudges any faint background."""
+        length = self.data.shape[0]
+        outer = centred_axis(length, residual.device).abs() > length // 32
+        return power(residual).mean(2)[:, outer].mean(1) / self.data.noise
+
+    def _refit_blur(
+        self, model: Acquisition, predicted: Tensor, residual: Tensor, weights: Tensor
+    ) -> None:
+        slope = -model.squared_frequency * predicted[model.moved]
+        weighted = weights[model.moved] * slope.conj()
+        curvature = (weighted * slope).real.sum().clamp_min(1e-12)
+        change = (weighted * residual[model.moved]).real.sum() / curvature
+        self.blur = max(0.0, self.blur + MISFIT_GAIN * float(change))
 
     def _refit_maps(self, lines: Tensor, residual: Tensor) -> None:
         kspace = torch.zeros_like(self.data.scan.kspace)
@@ -90,19 +143,3 @@ class Fit:
         # Fine detail in the residual lies where the head was then, not where the image has it.
         missing = smooth(ifft(kspace), max(self.data.shape) / 64)
         self.maps = fit_maps(enlarge(self.maps, self.data.shape) * self.image + missing, self.image)
-
-    def final_image(self) -> Tensor:
-        """The image that keeps the measured data, noise and all. The prior only fills the gaps."""
-        lines = self.used.nonzero()[:, 0]
-        model = self.acquisition(lines)
-        weights = model.in_band * self.data.noise / self.variances[lines, None, None]
-
-        def normal(change: Tensor) -> Tensor:
-            return model.adjoint(weights * model.forward(change)) + ANCHOR * change
-
-        target = model.adjoint(weights * (self.data.samples(lines) - model.forward(self.image)))
-        image = self.image + conjugate_gradient(normal, target, torch.zeros_like(target), 6)
-        if len(self.maps) == 1:
-            kept = self.used & ~self.moved
-            image = ifft(torch.where(kept, self.data.scan.kspace[0], fft(image)))
-        return image

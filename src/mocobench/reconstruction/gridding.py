@@ -49,7 +49,9 @@ class Gridding:
         return order.int() // WIDTH**2, self.taps.flatten()[order], starts.int()
 
 
-def _weighted_sums(rows: Tensor, chosen: Tensor, taps: Tensor, starts: Tensor | None = None) -> Tensor:
+def _weighted_sums(
+    rows: Tensor, chosen: Tensor, taps: Tensor, starts: Tensor | None = None
+) -> Tensor:
     parts = torch.view_as_real(rows.contiguous()).flatten(1)
     sums = functional.embedding_bag(chosen, parts, starts, mode="sum", per_sample_weights=taps)
     return torch.view_as_complex(sums.unflatten(1, (-1, 2)))

@@ -34,6 +34,21 @@ class Measurement:
     def shape(self) -> tuple[int, int]:
         return self.scan.kspace.shape[1], self.scan.kspace.shape[2]
 
+    @property
+    def distances(self) -> Tensor:
+        """(phase,): how many lines each is from the centre of k-space."""
+        return centred_axis(self.shape[1], self.scan.shots.device).abs()
+
+    @property
+    def time_order(self) -> Tensor:
+        """The measured lines, from the first acquired to the last."""
+        order = self.scan.shots.argsort(stable=True)
+        return order[self.scan.measured[order]]
+
+    @property
+    def is_multishot(self) -> bool:
+        return int(self.scan.shots.max()) + 1 < int(self.scan.measured.sum())
+
     def samples(self, lines: Tensor) -> Tensor:
         """(line, readout, coil)."""
         return self.scan.kspace.permute(2, 1, 0)[lines].contiguous()

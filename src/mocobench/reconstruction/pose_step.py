@@ -3,10 +3,9 @@
 import torch
 from torch import Tensor
 
-# One degree moves a point this many mm, at a typical distance from the middle of a head.
-MM_PER_DEGREE = 1.0
-# Between shots the head moves about this far in mm, or else it jumps.
-DRIFT = 0.03
+from mocobench.reconstruction.acquisition import Acquisition
+
+# Keeps a step to about a degree or a mm where the data says nothing.
 DAMPING = 1.0
 
 
@@ -17,7 +16,16 @@ class PoseStep:
     turns instead would crawl, since an image can absorb most of an error in the poses.
     """
 
-    def __init__(self, jacobian: Tensor, weights: Tensor, shots: Tensor, lines: Tensor, poses: Tensor, free: Tensor) -> None:
+    def __init__(
+        self,
+        model: Acquisition,
+        image: Tensor,
+        weights: Tensor,
+        shots: Tensor,
+        free: Tensor,
+        drift: float,
+    ) -> None:
+        lines, jacobian = model.lines, model.jacobian(image)
         present, self.shot_of = shots[lines].unique(return_inverse=True)
         self.members = (shots[:, None] == present).float()
         count = len(present)
@@ -26,13 +34,15 @@ class PoseStep:
         self.sums = self.members[lines].T
         blocks = (self.sums @ (self.weighted @ self.slopes.mT).flatten(1)).view(count, 3, 3)
 
-        current = poses[lines[self.sums.argmax(1)]].double()
-        stiffness = _stiffness(current, present)
+        current = model.poses[self.sums.argmax(1)].double()
+        stiffness = _stiffness(current, present, drift)
         self.pull = stiffness @ current
         identity = torch.eye(3).to(current)
         self.unknown = (self.members[free].sum(0) > 0).nonzero()[:, 0]
         stiffness = stiffness[self.unknown][:, self.unknown]
-        hessian = torch.block_diag(*(blocks[self.unknown] + DAMPING * identity)) + torch.kron(stiffness.contiguous(), identity)
+        hessian = torch.block_diag(*(blocks[self.unknown] + DAMPING * identity)) + torch.kron(
+            stiffness.contiguous(), identity
+        )
         self.inverse = torch.linalg.inv(hessian)
 
     def solve(self, residual: Tensor) -> tuple[Tensor, Tensor]:
@@ -56,8 +66,8 @@ class PoseStep:
         return torch.view_as_complex(parts.view(-1, 2))
 
 
-def _stiffness(poses: Tensor, times: Tensor) -> Tensor:
+def _stiffness(poses: Tensor, times: Tensor, drift: float) -> Tensor:
     """(shot, shot): springs between successive shots, which go slack across a jump."""
     differences = torch.eye(len(poses)).to(poses).diff(dim=0)
-    springs = 1 / (poses.diff(dim=0).square().sum(1) + DRIFT**2 * times.diff())
+    springs = 1 / (poses.diff(dim=0).square().sum(1) + drift**2 * times.diff())
     return differences.T @ (springs[:, None] * differences)

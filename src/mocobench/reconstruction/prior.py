@@ -8,31 +8,37 @@ import torch
 from torch import Tensor
 
 DIRECTIONS = ((1, 0), (0, 1), (1, 1), (1, -1))
+# The terms all describe the same pixel, so together they should count about once.
 EDGE_WEIGHT = 0.15
 SUPPORT_WEIGHT = 0.2
 PHASE_WEIGHT = 0.5
-EDGE_WINDOW = 1.0
-SUPPORT_WINDOW = 2.0
+# Variances are measured over this many pixels. Wider windows cannot tell sharp from blurred.
+EDGE_WINDOW = 0.5
+SUPPORT_WINDOW = 1.0
+# Phase is taken to be smooth over this share of the field of view.
 PHASE_WINDOW = 1 / 40
-FLOOR = 1.0
 
 
 class Prior:
-    def __init__(self, image: Tensor, noise: float) -> None:
-        floor = FLOOR * noise
+    """No variance falls below `floor`, so detail weaker than that counts as noise."""
+
+    def __init__(self, image: Tensor, floor: float) -> None:
         differences = torch.stack([image - image.roll(step, (0, 1)) for step in DIRECTIONS])
-        edges = EDGE_WEIGHT / (smooth(power(differences), EDGE_WINDOW) + floor)
-        self.edges = edges[..., None].expand(-1, -1, -1, 2).contiguous()
+        self.edge_variances = smooth(power(differences), EDGE_WINDOW).clamp_min(0) + floor
         # Squaring makes the phase blind to sign, which ringing flips.
-        axis = torch.exp(1j * smooth(image.square(), PHASE_WINDOW * max(image.shape)).angle())
-        aligned = (image.square() * axis.conj()).real
+        squared = image * image
+        axis = smooth(squared, PHASE_WINDOW * max(image.shape)).sgn()
+        aligned = (squared * axis.conj()).real
         parts = torch.stack([power(image) + aligned, power(image) - aligned])
-        along, across = smooth(parts, SUPPORT_WINDOW).clamp_min(0) + floor
-        along, across = SUPPORT_WEIGHT / along, PHASE_WEIGHT / across
+        self.along, self.across = smooth(parts, SUPPORT_WINDOW).clamp_min(0) + floor
+
+        along, across = SUPPORT_WEIGHT / self.along, PHASE_WEIGHT / self.across
         self.direct, self.mirrored = (along + across) / 2 + 0j, (along - across) / 2 * axis
+        edges = EDGE_WEIGHT / self.edge_variances
+        self.edges = torch.stack([edges, edges], -1)
 
     def gradient(self, image: Tensor) -> Tensor:
-        """Half the gradient of the energy: a symmetric map, linear over the real numbers."""
+        """Half the gradient of the quadratic form: symmetric, and linear over the real numbers."""
         total = torch.view_as_real(self.direct * image + self.mirrored * image.conj())
         parts = torch.view_as_real(image)
         for (down, across), weights in zip(DIRECTIONS, self.edges, strict=True):
@@ -40,11 +46,10 @@ class Prior:
             total.add_(flow).sub_(flow.roll((-down, -across), (0, 1)))
         return torch.view_as_complex(total)
 
-
-def roughness(image: Tensor, noise: float) -> float:
-    """The mean log variance of edges. Ghosts, ringing and blur all raise it."""
-    differences = torch.stack([image - image.roll(step, (0, 1)) for step in DIRECTIONS])
-    return float((smooth(power(differences), EDGE_WINDOW) + 4 * noise).log().mean())
+    def energy(self) -> Tensor:
+        """The mean log variance, which reweighting lowers. Ghosts, ringing and blur raise it."""
+        pixels = SUPPORT_WEIGHT * self.along.log() + PHASE_WEIGHT * self.across.log()
+        return (EDGE_WEIGHT * self.edge_variances.log().sum(0) + pixels / 2).mean()
 
 
 def power(values: Tensor) -> Tensor:

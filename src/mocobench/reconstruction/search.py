@@ -1,6 +1,7 @@
 """A search over all poses for lines that the image has not seen, and where the pose changes."""
 
 import math
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -12,54 +13,66 @@ from mocobench.reconstruction.measurement import frequencies
 from mocobench.reconstruction.prior import power
 from mocobench.reconstruction.sensitivities import enlarge
 
+# The strongest virtual coils are enough to tell poses apart.
 COILS = 3
+# The log likelihood that a change of pose must gain, about that of picking one of the grid's.
 JUMP_COST = 16.0
-SAMPLES = 0.5
-CAP = 0.9
+# Neighbouring samples of a line are not independent, so only this share of them counts.
+INDEPENDENT_SHARE = 0.5
+# A pose on the grid is slightly off, so it explains at most this share of a line's power.
+MOST_EXPLAINED = 0.9
+
+
+class Reach(NamedTuple):
+    """How far the search goes either way, in degrees and mm."""
+
+    rotation: float
+    translation: float
 
 
 class PoseSearch:
     """Correlates measured lines with those that the image predicts, on a grid of poses."""
 
-    def __init__(self, fit: Fit, rotation: float, translation: float) -> None:
-        self.fit, self.limits = fit, (rotation, translation)
+    def __init__(self, fit: Fit, reach: Reach) -> None:
+        self.fit, self.reach = fit, reach
         shape = fit.data.shape
         images = enlarge(fit.maps, shape)[:COILS] * fit.image
         spectra = fft(resize_centred(images, (2 * shape[0], 2 * shape[1])))
         self.spectra = torch.stack([spectra.real, spectra.imag])
 
-    def place(self, lines: Tensor, before: Tensor | None, after: Tensor | None) -> tuple[Tensor, Tensor]:
+    def place(self, lines: Tensor, before: Tensor, after: Tensor) -> tuple[Tensor, Tensor]:
         """Poses (line, 3) for `lines`, in order of time, and the correlation of each.
 
-        `before` and `after` are the poses on either side, if known. Every change of pose has a
+        `before` and `after` are the poses on either side. Every change of pose has a
         cost, and dynamic programming finds the cheapest way to split the lines.
         """
         shape, spacing = self.fit.data.shape, self.fit.data.scan.spacing
         nominal = frequencies(shape, spacing, lines)
-        rotation, translation = self.limits
-        reach = max(float(nominal.imag.abs().max()), 0.25 / spacing[0])
+        rotation, translation = self.reach
+        frequency = max(float(nominal.imag.abs().max()), 0.25 / spacing[0])
         side = max(shape[0] * spacing[0], shape[1] * spacing[1])
         axes = [
-            _axis(rotation, math.degrees(0.6 / (reach * side))),
+            _axis(rotation, math.degrees(0.6 / (frequency * side))),
             _axis(translation, 0.6 * spacing[0]),
-            _axis(translation, 0.1 / reach),
+            _axis(translation, 0.1 / frequency),
         ]
         angles, downs, acrosses = axes = [axis.to(lines.device) for axis in axes]
         along = self._correlations(lines, nominal, angles, downs).flatten(1)
         turns = 2 * torch.pi * nominal.imag[:, :1] * acrosses
         phasors = torch.stack([turns.cos(), -turns.sin()], 1)
         grid = torch.cartesian_prod(*axes)
-        first, last = (None if pose is None else _nearest(axes, pose) for pose in (before, after))
+        first, last = _nearest(axes, before), _nearest(axes, after)
 
-        total = torch.full_like(grid[:, 0], 0 if first is None else JUMP_COST)
-        if first is not None:
-            total[first] = 0
+        total = torch.full_like(grid[:, 0], JUMP_COST)
+        total[first] = 0
         since = torch.zeros_like(total)
         best = []
         for index in range(len(lines)):
             match = (torch.view_as_real(along[index]) @ phasors[index]).flatten().clamp_min_(0)
-            total += match.square_().mul_(-CAP).log1p_().mul_(SAMPLES * shape[0])
-            if index == len(lines) - 1 and last is not None:
+            total += (
+                match.square_().mul_(-MOST_EXPLAINED).log1p_().mul_(INDEPENDENT_SHARE * shape[0])
+            )
+            if index == len(lines) - 1:
                 total[last] -= JUMP_COST
             lowest, state = total.min(0)
             best.append((int(state), int(since[state])))
@@ -67,37 +80,60 @@ class PoseSearch:
             total.clamp_max_(lowest + JUMP_COST)
 
         states = torch.empty_like(lines)
+        poses = grid.new_empty(len(lines), 3)
         end = len(lines)
         while end:
             chosen, start = best[end - 1]
             states[start:end] = chosen
+            poses[start:end] = _smallest_alias(grid[chosen], nominal.imag[start:end, 0])
             end = start
-        poses = grid[states]
         rows = torch.arange(len(lines), device=lines.device)
-        matches = (along[rows, states // len(acrosses)] * torch.exp(1j * turns[rows, states % len(acrosses)])).real
-        for state, pose in ((first, before), (last, after)):
-            if pose is not None:
-                poses[states == state] = pose
+        matches = (
+            along[rows, states // len(acrosses)]
+            * torch.exp(1j * turns[rows, states % len(acrosses)])
+        ).real
+        poses[states == first], poses[states == last] = before, after
         return poses, matches
 
-    def _correlations(self, lines: Tensor, nominal: Tensor, angles: Tensor, shifts: Tensor) -> Tensor:
+    def _correlations(
+        self, lines: Tensor, nominal: Tensor, angles: Tensor, shifts: Tensor
+    ) -> Tensor:
         """(line, angle, shift along readout), complex, and at most 1 in size."""
         data = self.fit.data
         (height, width), spacing = data.shape, data.scan.spacing
         samples = data.samples(lines)[..., :COILS].permute(2, 0, 1)
         # Whitening keeps the few strong samples in the middle from deciding alone.
-        weights = 1 / (functional.avg_pool1d(power(samples).sum(0), 15, 1, 7, count_include_pad=False) + data.noise)
+        weights = 1 / (
+            functional.avg_pool1d(power(samples).sum(0), 15, 1, 7, count_include_pad=False)
+            + data.noise
+        )
         turned = nominal[:, None] * torch.exp(-1j * angles.deg2rad())[:, None]
-        grid = torch.stack([
-            turned.imag * (2 * spacing[1]) + 0.5 / width,
-            turned.real * (2 * spacing[0]) + 0.5 / height,
-        ], -1).flatten(0, 1)
-        parts = functional.grid_sample(self.spectra, grid.expand(2, -1, -1, -1), align_corners=False)
+        grid = torch.stack(
+            [
+                turned.imag * (2 * spacing[1]) + 0.5 / width,
+                turned.real * (2 * spacing[0]) + 0.5 / height,
+            ],
+            -1,
+        ).flatten(0, 1)
+        parts = functional.grid_sample(
+            self.spectra, grid.expand(2, -1, -1, -1), align_corners=False
+        )
         predicted = torch.complex(parts[0], -parts[1]).unflatten(1, (len(lines), -1))
         products = (predicted * (weights * samples)[:, :, None]).sum(0)
-        energies = (power(predicted).sum(0) * weights[:, None]).sum(2) * (weights * power(samples)).sum((0, 2))[:, None]
+        energies = (power(predicted).sum(0) * weights[:, None]).sum(2) * (
+            weights * power(samples)
+        ).sum((0, 2))[:, None]
         ramps = torch.exp(2j * torch.pi * nominal.real[0, :, None] * shifts)
         return products @ ramps / energies.sqrt().clamp_min(1e-12)[..., None]
+
+
+def _smallest_alias(pose: Tensor, frequencies: Tensor) -> Tensor:
+    """Lines close together cannot tell shifts along phase that are a wavelength apart."""
+    middle = float(frequencies.mean())
+    waves = round(float(pose[2]) * middle)
+    if not waves or abs(waves / middle) * float(frequencies.max() - frequencies.min()) > 0.15:
+        return pose
+    return pose - pose.new_tensor([0, 0, waves / middle])
 
 
 def _axis(limit: float, step: float) -> Tensor:

@@ -33,7 +33,9 @@ def enlarge(maps: Tensor, shape: tuple[int, int]) -> Tensor:
     return _resize(maps, shape, "bicubic")
 
 
-def moving_maps(maps: Tensor, poses: Tensor, image: Tensor, spacing: Spacing) -> tuple[Tensor, Tensor]:
+def moving_maps(
+    maps: Tensor, poses: Tensor, image: Tensor, spacing: Spacing
+) -> tuple[Tensor, Tensor]:
     """The maps as the head sees them in each pose, as mixtures of a few shared ones.
 
     Returns those (basis, readout, phase), and the mixtures (pose, basis, coil). With them, any
