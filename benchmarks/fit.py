@@ -31,27 +31,28 @@ def loss_for(case):
 
 def time_ours(movements):
     case = paper_case(FULL, movements)
-    return method_seconds("ddo_in", case), peak_gigabytes(), method_seconds("af", case)
+    ours, memory = method_seconds("ddo_in", case), peak_gigabytes()
+    return ours, memory, method_seconds("af", case), method_seconds("rigid", case)
 
 
-def time_port(movements):
+def time_port(movements, cached):
     """Its best step, after one to warm up, times the number of steps. Set-up is not counted."""
     case = paper_case(FULL, movements)
     torch.set_flush_denormal(True)
-    port = PlainFit(case.scan.kspace[0], case.mask, loss_for(case), PUBLISHED)
+    port = PlainFit(case.scan.kspace[0], case.mask, loss_for(case), PUBLISHED, cached)
     port.step(0)
     return STEPS * seconds(lambda: port.step(1), repeats=2), peak_gigabytes()
 
 
 def speed():
     for movements in (8, 18):
-        ours, memory, af = alone(time_ours, movements)
-        port, port_memory = alone(time_port, movements)
-        print(
-            f"{movements} movements: ddo_in {ours:.1f} s in {memory:.2f} GB, plain port "
-            f"{port:.0f} s in {port_memory:.1f} GB: {port / ours:.1f} times as fast. "
-            f"af {af:.2f} s: 1/{ours / af:.0f} of ddo_in."
-        )
+        ours, memory, af, rigid = alone(time_ours, movements)
+        print(f"{movements} movements: ddo_in takes {ours:.1f} s and {memory:.2f} GB")
+        print(f"  af: {af:.2f} s, 1/{ours / af:.0f} of the time")
+        print(f"  rigid: {rigid:.2f} s, 1/{ours / rigid:.0f} of the time")
+        for name, cached in (("plain port", False), ("plain port with cached indices", True)):
+            port, memory = alone(time_port, movements, cached)
+            print(f"  {name}: {port:.0f} s and {memory:.1f} GB, {port / ours:.1f} times the time")
 
 
 def step_per_pixel(shape):

@@ -1,9 +1,11 @@
 """IM-MoCo's networks and fit in plain PyTorch: the tests' oracle and the benchmark's baseline.
 
-It shares no arithmetic with the fast version. It takes the same loss and initial parameters, and
-works out each corner's index and weight once, since the coordinates never change.
+It shares no arithmetic with the fast version. It takes the same loss and initial parameters.
+With `cached`, it works out each corner's index and weight once, and not at every step as a hash
+grid that takes coordinates does.
 """
 
+from functools import cache, partial
 from itertools import product
 
 import torch
@@ -35,7 +37,7 @@ def corners(points, level, log2_table_size):
 
 
 class PlainNetwork(nn.Module):
-    def __init__(self, architecture, parameters):
+    def __init__(self, architecture, parameters, cached=True):
         super().__init__()
         grid, self.bounded = architecture.grid, architecture.bounded
         tables, hidden, output = architecture.split(parameters.clone())
@@ -45,12 +47,13 @@ class PlainNetwork(nn.Module):
         points = torch.cartesian_prod(*(torch.linspace(-1, 1, length) for length in grid.shape))
         if len(grid.shape) == 2:
             points = points.flip(1)  # The release feeds the image network (x, y).
-        self.corners = [corners(points, n, grid.log2_table_size) for n in range(grid.levels)]
+        corners_of = partial(corners, points, log2_table_size=grid.log2_table_size)
+        self.corners = cache(corners_of) if cached else corners_of
 
     def forward(self):
         features = [
-            sum(table[index] * weight[:, None] for index, weight in zip(*level, strict=True))
-            for table, level in zip(self.tables, self.corners, strict=True)
+            sum(table[at] * weight[:, None] for at, weight in zip(*self.corners(n), strict=True))
+            for n, table in enumerate(self.tables)
         ]
         hidden = torch.cat(features, dim=1) @ self.layers[0]
         if self.bounded:
@@ -71,7 +74,7 @@ def gradient_entropy(image):
 class PlainFit:
     """Fits fully sampled single-coil k-space (readout, phase) on a CPU."""
 
-    def __init__(self, kspace, mask, loss, settings):
+    def __init__(self, kspace, mask, loss, settings, cached=True):
         self.loss, self.settings, self.mask = loss, settings, mask
         groups = line_groups(mask)
         self.members = (groups == torch.arange(groups.max() + 1)[:, None])[:, None]
@@ -79,7 +82,7 @@ class PlainFit:
         self.target = kspace * self.scale
         size = settings.levels, settings.log2_table_size
         self.image_network, self.motion_network = (
-            PlainNetwork(architecture, architecture.initial_parameters())
+            PlainNetwork(architecture, architecture.initial_parameters(), cached)
             for architecture in (
                 image_architecture(kspace.shape, *size),
                 motion_architecture((len(self.members), *kspace.shape), *size),

@@ -4,6 +4,7 @@ import torch
 
 from benchmarks.plain_port import PlainNetwork
 from mocobench.networks.implicit.network import image_architecture, motion_architecture
+from tests.helpers import relative_error
 
 # Between them: dense and hashed levels, odd and full level counts, one group, partial tiles.
 SMALL = [
@@ -11,10 +12,6 @@ SMALL = [
     motion_architecture((3, 9, 11), levels=16, log2_table_size=12),
     motion_architecture((1, 37, 5), levels=3, log2_table_size=15),
 ]
-
-
-def relative_error(actual, expected):
-    return float((actual.detach().cpu() - expected.detach()).norm() / expected.detach().norm())
 
 
 def lively_parameters(architecture):

@@ -9,11 +9,13 @@ from mocobench.networks.implicit.backends import choose_backend
 from mocobench.networks.implicit.grid import HashGrid
 from mocobench.networks.implicit.network import image_architecture, motion_architecture
 from mocobench.networks.implicit.numba_network import NumbaNetwork
-from tests.networks.parity import SMALL, compare_with_plain_port, lively_parameters, relative_error
+from tests.helpers import relative_error
+from tests.networks.parity import SMALL, compare_with_plain_port, lively_parameters
 
 LARGER = [
     image_architecture((70, 45), levels=7, log2_table_size=14),
     motion_architecture((8, 40, 70), levels=6, log2_table_size=15),
+    motion_architecture((15, 21, 20), levels=4, log2_table_size=18),
     motion_architecture((40, 6, 7), levels=5, log2_table_size=4),
     motion_architecture((10, 33, 32), levels=16, log2_table_size=11),
 ]

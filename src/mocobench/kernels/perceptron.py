@@ -1,8 +1,7 @@
 """A perceptron with one hidden layer and two outputs on the CPU, and Adam.
 
 Features are (level, point, 2), with an even number of levels, at most 16. Points come in tiles
-that fit the first-level cache, and the hidden layer is recomputed rather than stored. Each inner
-loop keeps four vectors of 64 hidden units in registers.
+that fit the first-level cache. Each inner loop keeps four vectors of 64 floats in registers.
 """
 
 from typing import Any
@@ -15,9 +14,11 @@ from mocobench.kernels.simd import (
     full,
     inline,
     item,
+    join,
     kernel,
     load,
     prefetch,
+    repeat,
     store,
     where_greater,
 )
@@ -44,10 +45,8 @@ def _activate(x: Any, bounded: bool) -> Any:
 
 
 @inline
-def _hidden_layer(
-    features: Any, weights: Any, start: int, unit: int, bounded: bool, out: Any
-) -> None:
-    """Fill `out` (point, unit) with the activations of one tile."""
+def _hidden_layer(features: Any, weights: Any, start: int, unit: int, out: Any) -> None:
+    """Fill `out` (point, unit) for one tile, before the activation."""
     for at in range(0, TILE, 4):
         point = start + at
         a = b = c = d = full(0, UNITS)
@@ -63,20 +62,21 @@ def _hidden_layer(
         store(out, (at + 1, 0), b)
         store(out, (at + 2, 0), c)
         store(out, (at + 3, 0), d)
-    for at in range(TILE):
-        store(out, (at, 0), _activate(load(out, (at, 0), UNITS), bounded))
 
 
 @kernel
-def forward(features: Any, hidden: Any, output: Any, bounded: bool, tile: Any, values: Any) -> None:
-    """Fill `values` (point, 2). `tile` (TILE, UNITS) is scratch."""
+def forward(features: Any, weights: Any, bounded: bool, activations: Any, values: Any) -> None:
+    """Fill `values` (point, 2), and `activations` with one (TILE, UNITS) block after another."""
+    hidden, output = weights
     for start in range(0, len(values), TILE):
         values[start : start + TILE] = 0
         for unit in range(0, hidden.shape[1], UNITS):
-            _hidden_layer(features, hidden, start, unit, bounded, tile)
+            tile = activations[start // TILE, unit // UNITS]
+            _hidden_layer(features, hidden, start, unit, tile)
             first, second = load(output, (0, unit), UNITS), load(output, (1, unit), UNITS)
             for at in range(TILE):
-                active = load(tile, (at, 0), UNITS)
+                active = _activate(load(tile, (at, 0), UNITS), bounded)
+                store(tile, (at, 0), active)
                 values[start + at, 0] += fold(active * first, 1)
                 values[start + at, 1] += fold(active * second, 1)
         if bounded:
@@ -86,14 +86,14 @@ def forward(features: Any, hidden: Any, output: Any, bounded: bool, tile: Any, v
 
 @inline
 def _through_output(
-    tile: Any, slopes: Any, start: int, output: Any, unit: int, bounded: bool, gradient: Any
+    block: Any, slopes: Any, output: Any, unit: int, bounded: bool, tile: Any, gradient: Any
 ) -> None:
-    """Add to the output weights' `gradient`, and turn activations into their inputs' gradients."""
+    """Add to the output weights' `gradient`, and fill `tile` with the hidden layer's."""
     first, second = load(output, (0, unit), UNITS), load(output, (1, unit), UNITS)
     for_first = for_second = full(0, UNITS)
     for at in range(TILE):
-        active = load(tile, (at, 0), UNITS)
-        a, b = item(slopes, (start + at, 0)), item(slopes, (start + at, 1))
+        active = load(block, (at, 0), UNITS)
+        a, b = item(slopes, (at, 0)), item(slopes, (at, 1))
         for_first += active * a
         for_second += active * b
         slope = first * a + second * b
@@ -104,10 +104,15 @@ def _through_output(
 
 
 @inline
-def _to_hidden_weights(tile: Any, features: Any, start: int, unit: int, gradient: Any) -> None:
+def _to_hidden_weights(
+    tile: Any, features: Any, start: int, unit: int, block: Any, gradient: Any
+) -> None:
     for level in range(0, len(features), 2):
         a = b = c = d = full(0, UNITS)
         for at in range(TILE):
+            # While this loop computes, fetch what the next tile will need.
+            prefetch(block, (TILE + 4 * level, 8 * at))
+            prefetch(features, (level + at % 2, start + TILE + at, 0))
             slope = load(tile, (at, 0), UNITS)
             a += slope * item(features, (level, start + at, 0))
             b += slope * item(features, (level, start + at, 1))
@@ -120,38 +125,53 @@ def _to_hidden_weights(tile: Any, features: Any, start: int, unit: int, gradient
 
 
 @inline
+def _two_points(tile: Any, at: int, unit: int) -> Any:
+    first, second = item(tile, (0, at * UNITS + unit)), item(tile, (0, (at + 1) * UNITS + unit))
+    return join(full(first, INPUTS), full(second, INPUTS))
+
+
+@inline
 def _to_inputs(tile: Any, transposed: Any, unit: int, gradient: Any) -> None:
-    for at in range(0, TILE, 4):
-        a = b = c = d = full(0, INPUTS)
+    for at in range(0, TILE, 8):
+        a = b = c = d = full(0, UNITS)
         for offset in range(UNITS):
-            row = load(transposed, (unit + offset, 0), INPUTS)
-            a += row * item(tile, (at, offset))
-            b += row * item(tile, (at + 1, offset))
-            c += row * item(tile, (at + 2, offset))
-            d += row * item(tile, (at + 3, offset))
+            row = repeat(load(transposed, (0, (unit + offset) * INPUTS), INPUTS), UNITS)
+            a += row * _two_points(tile, at, offset)
+            b += row * _two_points(tile, at + 2, offset)
+            c += row * _two_points(tile, at + 4, offset)
+            d += row * _two_points(tile, at + 6, offset)
         accumulate(gradient, (at, 0), a)
-        accumulate(gradient, (at + 1, 0), b)
-        accumulate(gradient, (at + 2, 0), c)
-        accumulate(gradient, (at + 3, 0), d)
+        accumulate(gradient, (at + 2, 0), b)
+        accumulate(gradient, (at + 4, 0), c)
+        accumulate(gradient, (at + 6, 0), d)
 
 
 @kernel
 def backward(
-    features: Any, weights: Any, bounded: bool, scratch: Any, slopes: Any, gradients: Any
+    features: Any,
+    weights: Any,
+    bounded: bool,
+    saved: Any,
+    scratch: Any,
+    slopes: Any,
+    gradients: Any,
 ) -> None:
     """Replace `features` by their gradient, and add to the hidden and output `gradients`.
 
-    `slopes` (point, 2) is the gradient of the output layer before any tanh. `weights` are the
-    hidden ones, their (unit, INPUTS) transpose and the output ones. `scratch` is (TILE, UNITS)
-    and (TILE, INPUTS).
+    `saved` is what `forward` filled, and `slopes` the gradient of its values. `weights` are the
+    hidden ones as (unit, INPUTS), and the output ones. `scratch` is two tiles, of units and inputs.
     """
-    (hidden, transposed, output), (tile, inputs) = weights, scratch
+    (transposed, output), (activations, values), (tile, inputs) = weights, saved, scratch
     for start in range(0, len(slopes), TILE):
         inputs[:] = 0
-        for unit in range(0, hidden.shape[1], UNITS):
-            _hidden_layer(features, hidden, start, unit, bounded, tile)
-            _through_output(tile, slopes, start, output, unit, bounded, gradients[1])
-            _to_hidden_weights(tile, features, start, unit, gradients[0])
+        if bounded:
+            for point in range(start, start + TILE, 8):
+                value = load(values, (point, 0), 16)
+                store(slopes, (point, 0), load(slopes, (point, 0), 16) * (1 - value * value))
+        for unit in range(0, len(transposed), UNITS):
+            block = activations[start // TILE, unit // UNITS]
+            _through_output(block, slopes[start:], output, unit, bounded, tile, gradients[1])
+            _to_hidden_weights(tile, features, start, unit, block, gradients[0])
             _to_inputs(tile, transposed, unit, inputs)
         for level in range(len(features)):
             for at in range(TILE):

@@ -162,6 +162,33 @@ def join(_: Any, first: Any, second: Any) -> Any:
 
 
 @_primitive
+def interleave_pairs(_: Any, first: Any, second: Any) -> Any:
+    """Pairs of lanes from two vectors in turn, as two vectors."""
+    lanes = first.lanes
+    order = [
+        at + side + part for at in range(0, lanes, 2) for side in (0, lanes) for part in (0, 1)
+    ]
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        masks = (ir.VectorType(_INT, lanes)(half) for half in (order[:lanes], order[lanes:]))
+        halves = [builder.shuffle_vector(*arguments, mask) for mask in masks]
+        return context.make_tuple(builder, signature.return_type, halves)
+
+    return types.UniTuple(first, 2)(first, second), build
+
+
+@_primitive
+def swap(_: Any, vector: Any, distance: Any) -> Any:
+    """Exchange each lane with the one `distance` away, a power of two."""
+    order = [lane ^ distance.literal_value for lane in range(vector.lanes)]
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _shuffle(builder, arguments[0], order)
+
+    return vector(vector, distance), build
+
+
+@_primitive
 def repeat(_: Any, vector: Any, lanes: Any) -> Any:
     """The vector over and over, to fill `lanes`."""
     order = [lane % vector.lanes for lane in range(lanes.literal_value)]

@@ -14,6 +14,7 @@ from mocobench.physics.motion import Motion
 from mocobench.physics.warps import (
     Interpolation,
     Operator,
+    RigidSpectrum,
     deformation_warp,
     oblique_slice,
     rigid_warp,
@@ -40,6 +41,10 @@ class MotionEncoding:
     slab_step: float = 1.0
 
     def forward(self, slab: Tensor) -> Tensor:
+        if self._one_transform_will_do():
+            image = slab[self.slab_depth // 2]
+            moved = RigidSpectrum(self.motion.poses, image.shape, self.spacing).forward(image)
+            return (torch.where(self.motion.mask, moved, fft(image)) * self.measured)[None]
         hybrid = torch.zeros_like(self.maps)
         for lines, cut, warps in self._states():
             image = cut.forward(slab) if cut else slab[self.slab_depth // 2]
@@ -65,6 +70,11 @@ class MotionEncoding:
             else:
                 slab[self.slab_depth // 2] += image
         return slab
+
+    def _one_transform_will_do(self) -> bool:
+        """With no coil to move under, a rigid head only moves the samples in k-space."""
+        uniform = len(self.maps) == 1 and bool(self.maps.eq(1).all())
+        return uniform and self.resampling == "exact" and self.motion.is_rigid_in_plane
 
     def _states(self) -> Iterator[tuple[Tensor, Operator | None, list[Operator]]]:
         """Each distinct motion state: its lines, its cut through the slab, and its warps."""

@@ -50,33 +50,46 @@ class Resampling:
         return torch.autograd.functional.vjp(self.forward, target.new_zeros(self.shape), target)[1]
 
 
-class ExactRigidWarp:
-    """Turn and shift an image by sampling its continuous spectrum on the turned grid.
+class RigidSpectrum:
+    """Takes an image to k-space, each line in a pose of its own, or all in one.
 
-    FINUFFT does the turning, always on the CPU.
+    It samples the image's continuous spectrum on turned lines, by FINUFFT, always on the CPU.
     """
 
-    def __init__(self, pose: Sequence[float], shape: Sequence[int], spacing: Spacing) -> None:
+    def __init__(self, poses: Tensor, shape: Sequence[int], spacing: Spacing) -> None:
         rows, columns = (
             2 * math.pi * centred_axis(n).double() / (n * step)
             for n, step in zip(shape, spacing, strict=True)
         )
-        turned = unmove(rows[:, None], columns, (pose[0], 0, 0))
-        self.down, self.across = (
-            (k * step).flatten().numpy() for k, step in zip(turned, spacing, strict=True)
-        )
-        ramp = torch.outer(torch.exp(-1j * rows * pose[1]), torch.exp(-1j * columns * pose[2]))
+        angles, downs, acrosses = poses.to("cpu", torch.float64).T
+        turned = (rows[:, None] + 1j * columns) * torch.exp(-1j * angles.deg2rad())
+        self.down = (turned.real * spacing[0]).flatten().numpy()
+        self.across = (turned.imag * spacing[1]).flatten().numpy()
+        ramp = torch.exp(-1j * rows[:, None] * downs) * torch.exp(-1j * columns * acrosses)
         self.ramp = ramp / math.sqrt(ramp.numel())
 
     def forward(self, source: Tensor) -> Tensor:
         image = source.to("cpu", torch.complex128).contiguous().numpy()
         samples = finufft.nufft2d2(self.down, self.across, image, **NUFFT)
-        return ifft((torch.from_numpy(samples).view_as(self.ramp) * self.ramp).to(source))
+        return (torch.from_numpy(samples).view_as(self.ramp) * self.ramp).to(source)
 
     def adjoint(self, target: Tensor) -> Tensor:
-        samples = (fft(target).cpu() * self.ramp.conj()).flatten().numpy()
+        samples = (target.cpu() * self.ramp.conj()).flatten().numpy()
         image = finufft.nufft2d1(self.down, self.across, samples, tuple(target.shape), **NUFFT)
         return torch.from_numpy(image).to(target)
+
+
+class ExactRigidWarp:
+    """Turn and shift an image, with no interpolation."""
+
+    def __init__(self, pose: Sequence[float], shape: Sequence[int], spacing: Spacing) -> None:
+        self.spectrum = RigidSpectrum(torch.tensor([pose], dtype=torch.float64), shape, spacing)
+
+    def forward(self, source: Tensor) -> Tensor:
+        return ifft(self.spectrum.forward(source))
+
+    def adjoint(self, target: Tensor) -> Tensor:
+        return self.spectrum.adjoint(fft(target))
 
 
 def rigid_warp(

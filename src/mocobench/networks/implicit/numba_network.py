@@ -1,6 +1,7 @@
 """The CPU back end."""
 
 import math
+from collections.abc import Callable, Iterator
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -8,6 +9,7 @@ import torch
 from torch import Tensor
 
 from mocobench.kernels import encoding, perceptron
+from mocobench.kernels.encoding import CHUNK, PLANES
 from mocobench.kernels.perceptron import INPUTS, TILE, UNITS
 from mocobench.networks.implicit.grid import FEATURES
 from mocobench.networks.implicit.network import OUTPUTS, Architecture
@@ -21,70 +23,90 @@ def _zeros(*shape: int) -> np.ndarray:
 
 
 class NumbaNetwork:
-    """Works level by level: gradient, Adam step and new features while the table is in cache."""
+    """Works level by level: gradient, Adam step and new features while the table is in cache.
+
+    Points are kept in slabs of eight planes, and within a slab the planes vary fastest.
+    """
 
     def __init__(self, architecture: Architecture, parameters: Tensor, learning_rate: float):
         self.architecture, self.learning_rate, self.steps = architecture, learning_rate, 0
         grid, width = architecture.grid, architecture.width
-        self.points = math.prod(grid.shape)
+        self.pixels, points = math.prod(grid.shape[-2:]), math.prod(grid.shape)
+        self.slabs = list(pairwise([*range(0, points, PLANES * self.pixels), points]))
+        planes, *axes = [(axis.terms.numpy(), axis.weights.numpy()) for axis in grid.axes()]
+        self.planes = planes if len(grid.shape) == 3 else tuple(part[:, :0] for part in planes)
         self.hashed = grid.hashed
-        self.axes = [(axis.terms.numpy(), axis.weights.numpy()) for axis in grid.axes()]
+        self.corners = [
+            encoding.sort_corners(size, hashed, *((terms[n], shares[n]) for terms, shares in axes))
+            for n, (size, hashed) in enumerate(zip(grid.sizes, grid.hashed, strict=True))
+        ]
         self.bounds = list(pairwise(accumulate((FEATURES * n for n in grid.sizes), initial=0)))
 
         self.parameters, self.mean, self.square = (_zeros(len(parameters)) for _ in range(3))
         self.parameters[:] = parameters.numpy()
         self.table_gradient = _zeros(FEATURES * max(grid.sizes))
 
-        levels = grid.levels + grid.levels % 2
-        padded = math.ceil(self.points / TILE) * TILE
+        levels, tiles = grid.levels + grid.levels % 2, math.ceil(points / TILE)
         # An odd number of cache lines between levels keeps them from evicting each other.
-        self.features = _zeros(levels, padded + TILE + 8, FEATURES)
-        self.values, self.slopes = _zeros(padded, OUTPUTS), _zeros(padded, OUTPUTS)
+        self.features = _zeros(levels, (tiles + 1) * TILE + 8, FEATURES)
+        self.activations = _zeros(tiles, width // UNITS, TILE, UNITS)
+        self.values, self.slopes = _zeros(tiles * TILE, OUTPUTS), _zeros(tiles * TILE, OUTPUTS)
+        self.on_grid = torch.empty(*grid.shape, OUTPUTS)
         self.hidden, self.transposed = _zeros(FEATURES * levels, width), _zeros(width, INPUTS)
         self.output = self.parameters[-OUTPUTS * width :].reshape(OUTPUTS, width)
         self.gradients = _zeros(*self.hidden.shape), _zeros(OUTPUTS, width)
         self.scratch = _zeros(TILE, UNITS), _zeros(TILE, INPUTS)
+        self.mixed = _zeros(CHUNK, FEATURES * PLANES)
         for level, (start, stop) in enumerate(self.bounds):
-            encoding.encode(self.parameters[start:stop].reshape(-1, FEATURES), *self._level(level))
+            self._apply(encoding.encode, self.parameters[start:stop], level)
 
     def forward(self) -> Tensor:
         hidden = self.architecture.split(torch.from_numpy(self.parameters))[1].numpy()
         self.hidden[: len(hidden)] = hidden
         self.transposed[:, : len(hidden)] = hidden.T
-        bounded, tile = self.architecture.bounded, self.scratch[0]
-        perceptron.forward(self.features, self.hidden, self.output, bounded, tile, self.values)
-        return self._on_grid(self.values)
+        weights, bounded = (self.hidden, self.output), self.architecture.bounded
+        perceptron.forward(self.features, weights, bounded, self.activations, self.values)
+        for ours, theirs in self._matching_slabs(self.values, self.on_grid):
+            theirs[:] = ours
+        return self.on_grid.detach()
 
     def update(self, gradient: Tensor) -> None:
         self.steps += 1
-        bounded, slopes = self.architecture.bounded, self._on_grid(self.slopes)
-        if bounded:
-            torch.square(self._on_grid(self.values), out=slopes)
-            torch.addcmul(gradient, gradient, slopes, value=-1, out=slopes)
-        else:
-            slopes.copy_(gradient)
-        weights = self.hidden, self.transposed, self.output
+        for ours, theirs in self._matching_slabs(self.slopes, gradient.contiguous()):
+            ours[:] = theirs
+        saved, weights = (self.activations, self.values), (self.transposed, self.output)
+        bounded = self.architecture.bounded
         perceptron.backward(
-            self.features, weights, bounded, self.scratch, self.slopes, self.gradients
+            self.features, weights, bounded, saved, self.scratch, self.slopes, self.gradients
         )
         tables_end, output_start = self.bounds[-1][1], len(self.parameters) - self.output.size
         self._adam(tables_end, output_start, self.gradients[0])
         self._adam(output_start, len(self.parameters), self.gradients[1])
         for level, (start, stop) in enumerate(self.bounds):
-            arguments = self._level(level)
-            table_gradient = self.table_gradient[: stop - start].reshape(-1, FEATURES)
-            encoding.encode_adjoint(table_gradient, *arguments)
-            self._adam(start, stop, table_gradient)
-            encoding.encode(self.parameters[start:stop].reshape(-1, FEATURES), *arguments)
+            self._apply(encoding.encode_adjoint, self.table_gradient[: stop - start], level)
+            self._adam(start, stop, self.table_gradient)
+            self._apply(encoding.encode, self.parameters[start:stop], level)
 
     def _adam(self, start: int, stop: int, gradient: np.ndarray) -> None:
         state = self.parameters[start:stop], self.mean[start:stop], self.square[start:stop]
         perceptron.adam(state, gradient.reshape(-1), float(self.learning_rate), self.steps)
 
-    def _level(self, level: int) -> tuple[object, ...]:
-        planes, rows, columns = ((terms[level], weights[level]) for terms, weights in self.axes)
-        features = self.features[level, : self.points].reshape(len(planes[1]), len(rows[1]), -1)
-        return self.hashed[level], planes, rows, columns, features
+    def _apply(self, kernel: Callable[..., None], table: np.ndarray, level: int) -> None:
+        table, hashed, corners = (
+            table.reshape(-1, FEATURES),
+            self.hashed[level],
+            self.corners[level],
+        )
+        for slab, (start, stop) in enumerate(self.slabs):
+            planes = tuple(part[level, slab * PLANES :][:PLANES] for part in self.planes)
+            features = self.features[level, start:stop].reshape(self.pixels, -1)
+            kernel(table, hashed, planes, corners, self.mixed, features)
 
-    def _on_grid(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array[: self.points]).view(*self.architecture.grid.shape, OUTPUTS)
+    def _matching_slabs(self, ours: np.ndarray, on_grid: Tensor) -> Iterator[list[np.ndarray]]:
+        """Views (plane, pixel) of each slab in both orders, a point's two values as one."""
+        first, second = (part.reshape(-1).view(np.uint64) for part in (ours, on_grid.numpy()))
+        for start, stop in self.slabs:
+            yield [
+                first[start:stop].reshape(self.pixels, -1).T,
+                second[start:stop].reshape(-1, self.pixels),
+            ]
