@@ -14,11 +14,7 @@ FITTED = [(af, {}), (im_moco, SMALL), (ddo_in, SMALL)]
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 
 
-@pytest.mark.parametrize("method", ["im_moco", "ddo_in"])
-def test_loss_and_gradients_match_the_plain_port(method, monkeypatch):
-    # Real first displacements are within rounding of zero, where the warp's slope jumps.
-    draw = Architecture.initial_parameters
-    monkeypatch.setattr(Architecture, "initial_parameters", lambda self: 3 * draw(self) + 0.01)
+def both_fits(method):
     case = phantom_case(matrix=40, movements=(9, 9))
     dual = ddo_in.DualDomainLoss(case.mask, 0.2, "released", "linear", "unitary", True)
     loss = dual if method == "ddo_in" else im_moco.data_consistency
@@ -26,13 +22,26 @@ def test_loss_and_gradients_match_the_plain_port(method, monkeypatch):
     torch.manual_seed(0)
     ours = Fit(case.scan, Groups(case.mask, case.scan.measured), loss, settings)
     torch.manual_seed(0)
-    plain = PlainFit(case.scan.kspace[0], case.mask, loss, settings)
+    return ours, PlainFit(case.scan.kspace[0], case.mask, loss, settings)
+
+
+@pytest.mark.parametrize("method", ["im_moco", "ddo_in"])
+def test_the_loss_follows_the_plain_ports(method):
+    ours, plain = both_fits(method)
+    for step in range(5):
+        assert relative_error(ours.step(step), plain.step(step)) < (1e-3 if step else 1e-5)
+
+
+@pytest.mark.parametrize("method", ["im_moco", "ddo_in"])
+def test_gradients_match_the_plain_ports(method, monkeypatch):
+    # The real first displacements are within rounding of zero, where the warp's slope jumps.
+    draw = Architecture.initial_parameters
+    monkeypatch.setattr(Architecture, "initial_parameters", lambda self: 3 * draw(self) + 0.01)
+    ours, plain = both_fits(method)
     assert relative_error(ours.step(0), plain.step(0)) < 1e-5
     for name in ("image_network", "motion_network"):
         actual, expected = last_gradient(getattr(ours, name)), getattr(plain, name).gradient()
         assert relative_error(actual, expected) < 1e-4
-    for step in range(1, 5):
-        assert relative_error(ours.step(step), plain.step(step)) < 1e-3
 
 
 @pytest.mark.parametrize("device", DEVICES)

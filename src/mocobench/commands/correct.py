@@ -9,7 +9,7 @@ import torch
 from tqdm import trange
 
 from mocobench.data.settings import PhaseAxis
-from mocobench.data.user_scan import read_user_scan, write_reconstruction
+from mocobench.data.user_scan import check_output, read_user_scan, write_reconstruction
 from mocobench.devices import resolve_device
 from mocobench.errors import Skip, UserError, unknown
 from mocobench.files import atomic, read_json
@@ -18,7 +18,7 @@ from mocobench.plugins.method import Method
 from mocobench.reporting.case_figures import before_and_after
 from mocobench.scan import Scan
 
-ENDINGS = {"output": (".h5", ".hdf5", ".nii", ".nii.gz"), "picture": (".png", ".pdf", ".jpg")}
+PICTURES = (".png", ".pdf", ".jpg")
 
 
 def main(
@@ -32,12 +32,15 @@ def main(
     device: str,
     force: bool,
 ) -> None:
-    for role, target in {"output": output, "picture": picture}.items():
-        if target:
-            _check_target(role, target, source, force)
+    volume = read_user_scan(source, phase_axis)
+    check_output(volume, output)
+    if picture and picture.suffix.lower() not in PICTURES:
+        raise UserError(f"The picture {picture} must end in one of {', '.join(PICTURES)}.")
+    for target in filter(None, (output, picture)):
+        if target.exists() and not force:
+            raise UserError(f"{target} exists. Name another file, or add --force.")
     device = resolve_device(device)
     corrector, detector = _load_methods(method, run, scenario, device)
-    volume = read_user_scan(source, phase_axis)
     declaration = corrector.declaration
     if volume.magnitude_only and declaration.constants.get(
         "NEEDS_KSPACE", declaration.needs("mask")
@@ -72,15 +75,6 @@ def _correct_slice(scan: Scan, corrector: Method | None, detector: Method | None
     found = detector.correct(scan, 0).mask if detector else None
     mask = None if found is None else found.to(scan.kspace.device)
     return corrector.correct(scan, 0, mask).image.abs().float().numpy()
-
-
-def _check_target(role: str, target: Path, source: Path, force: bool) -> None:
-    if not target.name.lower().endswith(ENDINGS[role]):
-        raise UserError(f"The {role} {target} must end in one of {', '.join(ENDINGS[role])}.")
-    if target.exists() and source.exists() and target.samefile(source):
-        raise UserError(f"{target} is the input. Give the {role} another name.")
-    if target.exists() and not force:
-        raise UserError(f"{target} exists. Give the {role} another name, or add --force.")
 
 
 def _load_methods(

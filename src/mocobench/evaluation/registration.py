@@ -13,6 +13,8 @@ PIXELS = (1.0, 1.0)
 
 def register(image: Tensor, reference: Tensor, head: Tensor) -> Tensor:
     """`image` in the pose that best matches `reference` inside the head, or itself if no better."""
+    if not image.any():
+        return image
     shift = phase_cross_correlation(reference.numpy(), image.numpy(), normalization=None)[0]
     pose = np.array([0.0, *shift])
     for blur in (len(image) / 64, 0.7):

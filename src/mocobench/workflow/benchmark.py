@@ -1,5 +1,7 @@
 """All that the Snakefile needs: the planned jobs, and what to do before and after them."""
 
+import logging
+import re
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Mapping
@@ -8,28 +10,34 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
-from snakemake.exceptions import WorkflowError
-
 from mocobench.config import load_settings
 from mocobench.errors import UserError
 from mocobench.workflow.output_folder import OutputFolder
 from mocobench.workflow.plan import Plan, make_plan
 from mocobench.workflow.tasks import Job, failure_path
 
+# Snakemake's notes on its own workings, and on a failed job that goes on to explain itself.
+CHATTER = re.compile(
+    "Select jobs|Execute \\d|Finished job|Using shell|Assuming unrestricted|Rules claiming"
+    "|Conda environments|RuleException:.*mocobench.workflow.job.*exit status 1\\.",
+    re.DOTALL,
+)
+
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
-    """Snakemake prints its own kind of error without a traceback."""
+    """Snakemake would print a traceback under any other exception."""
     try:
         yield
     except UserError as error:
-        raise WorkflowError(str(error)) from None
+        sys.exit(f"mocobench: {error}")
 
 
 class Benchmark:
     @plain_errors()
     def __init__(self, config: Mapping[str, Any], on_node: bool) -> None:
         """A cluster node reads the Snakefile again for each job, and must not plan again."""
+        logging.getLogger("snakemake.logging").addFilter(_is_news)
         self.settings = load_settings(config)
         self.folder = OutputFolder(self.settings.out)
         self.plan = Plan({}, "") if on_node else make_plan(self.settings, self.folder.work)
@@ -57,6 +65,7 @@ class Benchmark:
         if self.folder.identity() not in (None, self.plan.identity):
             earlier = self.folder.set_aside()
             _say(f"Settings, data or code changed. The earlier tables are in {earlier}")
+        self.folder.sweep()
         for job in self.plan.jobs.values():
             failure_path(job.stamp).unlink(missing_ok=True)
             job.save()
@@ -83,6 +92,10 @@ class Benchmark:
                 Path(job.tasks[0].output).unlink(missing_ok=True)
             if job.pending():
                 Path(job.stamp).unlink(missing_ok=True)
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    return not CHATTER.match(str(record.msg))
 
 
 def _say(message: str) -> None:

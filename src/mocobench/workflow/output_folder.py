@@ -44,6 +44,12 @@ class OutputFolder:
         always = (name for name in SUMMARIES if name not in ("detector.csv", "comparisons.csv"))
         return self.identity() == identity and all((self.path / name).exists() for name in always)
 
+    def sweep(self) -> None:
+        """Delete the half-written tables and figures of a run that was killed."""
+        for folder in (self.path, self.path / "figures"):
+            for scratch in folder.glob(".partial-*"):
+                scratch.unlink()
+
     def set_aside(self) -> Path:
         """Move the tables, figures and report to a dated folder, and return it."""
         made = datetime.fromtimestamp((self.path / "run.json").stat().st_mtime)

@@ -1,0 +1,94 @@
+from pathlib import Path
+
+import h5py
+import nibabel
+import numpy as np
+import pytest
+import torch
+
+from mocobench.cli import main
+from mocobench.commands.run import translate
+from tests.helpers import phantom_case, psnr, relative_error
+from tests.scan_files import heads, write_fastmri, write_kspace, write_nifti
+
+SCALE = 3e-5
+
+
+def correct(source, *options):
+    main(["correct", str(source), "-o", "result.h5", *map(str, options)])
+    with h5py.File("result.h5") as file:
+        return torch.from_numpy(file["reconstruction"][()])
+
+
+def test_the_default_needs_no_run_and_keeps_the_scale(project):
+    case = phantom_case(matrix=96, resampling="exact")
+    write_kspace("scan.h5", SCALE * case.scan.kspace[None].numpy(), spacing=case.scan.spacing)
+    (image,) = correct("scan.h5", "--picture", "both.png") / SCALE
+    assert psnr(image, case.reference) > psnr(case.scan.image(), case.reference) + 5
+    assert Path("both.png").stat().st_size > 10_000
+
+
+def test_a_result_lines_up_with_fastmris_own_image(project):
+    with h5py.File(write_fastmri("scan.h5", heads(0, 2, (70, 51)))) as file:
+        expected = file["reconstruction_rss"][()]
+    assert relative_error(correct("scan.h5", "--method", "corrupted"), expected) < 0.02
+
+
+@pytest.mark.parametrize("method", ["unet", "af", "ddo_in"])
+def test_a_run_lends_its_models_and_settings_to_another_size(method, smoke, project):
+    write_fastmri("scan.h5", heads(0, 1, (70, 51)))
+    images = correct("scan.h5", "--method", method, "--run", smoke)
+    assert images.shape == (1, 70, 51)
+    assert 1e-5 < images.max() < 1e-3
+
+
+def test_it_gives_what_the_run_gave_for_the_same_scan(smoke, project):
+    with h5py.File(min(smoke.glob("work/simulate/heavy*/*.h5"))) as case:
+        write_kspace("scan.h5", case["kspace"][()][None])
+    with h5py.File(min(smoke.glob("work/correct/unet_heavy*/*.h5"))) as result:
+        (image,) = correct("scan.h5", "--method", "unet", "--run", smoke)
+        assert relative_error(image, result["image"][()]) < 1e-5
+
+
+def test_a_nifti_comes_back_in_its_own_geometry(smoke, project):
+    source = nibabel.load(write_nifti("scan.nii", 900 * heads(), (0.7, 1.1), axes="ASL"))
+    main(["correct", "scan.nii", "-o", "out.nii.gz", "--method", "unet", "--run", str(smoke)])
+    result = nibabel.load("out.nii.gz")
+    assert np.array_equal(result.affine, source.affine)
+    assert relative_error(result.get_fdata(), source.get_fdata()) < 0.05
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("scan.nii -o out.h5", "rigid needs raw k-space"),
+        ("scan.h5 -o ./scan.h5 --force", "is the input"),
+        ("scan.h5 -o scan.nii", "exists.*--force"),
+        ("scan.h5 -o out.txt", r"ends in \.h5"),
+        ("scan.h5 -o out.h5 --method unet", "needs a trained network"),
+        ("scan.h5 -o out.h5 --method known_motion", "needs the true motion"),
+        ("scan.h5 -o out.h5 --method rigd", "Did you mean 'rigid'"),
+        ("scan.h5 -o out.h5 --run nowhere", r"run\.json is missing"),
+        ("none.h5 -o out.h5", "does not exist"),
+    ],
+)
+def test_what_it_refuses_leaves_every_file_as_it_was(arguments, message, project):
+    files = [write_fastmri("scan.h5", heads()), write_nifti("scan.nii", heads())]
+    before = {path: path.read_bytes() for path in files}
+    with pytest.raises(SystemExit, match=message):
+        main(["correct", *arguments.split()])
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_run_parts_settings_from_snakemakes_options():
+    words = translate(["preset=smoke", "-n", "data=my scans", "--", "--resources", "gpu=2"])
+    assert words[4:] == [
+        "-n",
+        "--resources",
+        "gpu=2",
+        "--cores",
+        "all",
+        "--config",
+        "preset=smoke",
+        "data=my scans",
+    ]

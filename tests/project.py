@@ -1,0 +1,79 @@
+"""A user's folder, in which tests run the real commands."""
+
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import yaml
+
+from mocobench.config import load_settings
+from mocobench.project import PROJECT
+from mocobench.workflow.plan import make_plan
+
+MOCOBENCH = [sys.executable, "-c", "from mocobench.cli import main; main()"]
+# The least that goes through every stage. Scoring with `mae` spares importing piq.
+TINY = {
+    "preset": "smoke",
+    "out": "out",
+    "scenarios": ["light"],
+    "methods": ["corrupted"],
+    "metrics": ["mae"],
+    "extra_metrics": [],
+    "mask": "oracle",
+    "device": "cpu",
+}
+
+
+@dataclass
+class Project:
+    folder: Path
+
+    @property
+    def out(self):
+        return self.folder / "out"
+
+    def add_method(self, name, source, kind="methods"):
+        path = self.folder / kind / f"{name}.py"
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(source)
+        return path
+
+    def start(self, *arguments, cores=2, base=TINY, **settings):
+        """Start `mocobench run` on the tiny settings, in a process group of its own."""
+        (self.folder / "run.yaml").write_text(yaml.safe_dump(base | settings, sort_keys=False))
+        return subprocess.Popen(
+            [*MOCOBENCH, "run", "--cores", str(cores), "--configfile", "run.yaml", *arguments],
+            cwd=self.folder,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            start_new_session=True,
+        )
+
+    def run(self, *arguments, fails=False, **settings):
+        with self.start(*arguments, **settings) as process:
+            output = process.communicate()[0]
+        assert bool(process.returncode) == fails, output
+        assert "Traceback" not in output, output
+        return output
+
+    def planned(self, **settings):
+        """Each file that a run would make, with its rule and title."""
+        jobs = make_plan(load_settings(TINY | settings), self.out / "work").jobs.values()
+        return {task.output: (job.batch.rule, task.title) for job in jobs for task in job.tasks}
+
+    def scores(self):
+        return pd.read_csv(self.out / "scores.csv", index_col=["scenario", "method", "case"])
+
+    def stored(self, *rules):
+        """When each stored file of some stages was written."""
+        paths = (path for rule in rules for path in self.out.glob(f"work/{rule}/**/[!.]*.h5"))
+        return {path: path.stat().st_mtime_ns for path in paths}
+
+
+def snakemake(*settings):
+    """The README's command, in the checkout."""
+    command = [sys.executable, "-m", "snakemake", "--cores", "all", "--config", *settings]
+    return subprocess.run(command, cwd=PROJECT, capture_output=True, text=True)
