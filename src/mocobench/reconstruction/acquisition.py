@@ -14,8 +14,8 @@ class Acquisition:
     """Takes an image (readout, phase) to samples (line, readout, coil).
 
     A turned head is sampled along turned lines, and a shifted one gains a phase ramp. `poses` is
-    (line, 3). Lines that moved lose exp(−blur · f²) at f cycles per pixel. `image` only says
-    where the coil maps matter.
+    (line, 3). Lines that moved lose exp(−blur · f²) at f cycles per pixel, as they do where a
+    simulation has interpolated. `image` only says where the coil maps matter.
     """
 
     def __init__(

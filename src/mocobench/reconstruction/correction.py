@@ -6,9 +6,11 @@ import torch
 from torch import Tensor
 
 from mocobench.reconstruction.excursions import (
+    are_excursions,
     explains_scan,
     find_suspects,
     fit_excursions,
+    fit_still,
     without_lines,
 )
 from mocobench.reconstruction.fit import Fit
@@ -18,9 +20,9 @@ from mocobench.reconstruction.trajectory import fit_trajectory
 from mocobench.scan import Result, Scan
 
 # Poses fitted to the noise of a still scan lower the cost too, but by less than this.
-LEAST_GAIN = 0.015
+LEAST_GAIN = 0.03
 # With more suspect lines than this share, those at rest cannot predict the others.
-MOST_SUSPECTS = 0.5
+MOST_SUSPECTS = 0.6
 # With the poses fixed, the image changes little after this many rounds.
 ROUNDS = 12
 
@@ -28,18 +30,11 @@ ROUNDS = 12
 def estimate_motion(scan: Scan, mask: Tensor | None, reach: Reach) -> Result:
     """The best of the motion models, or the scan as it is if none beats a head that lay still."""
     data = Measurement.of(scan)
-    fits = list(_candidates(data, mask, reach))
-    best = min(fits, key=Fit.cost)
-    still = Fit(data)
-    still.improve(6)
-    if VERBOSE:
-        print([round(still.cost() - f.cost(), 3) for f in fits], end=" ")
+    still = fit_still(data)
+    best = min(_candidates(still, mask, reach), key=Fit.cost)
     if best.cost() < still.cost() - LEAST_GAIN:
         return Result(best.final_image(), best.poses, best.moved | best.dropped)
     return Result(scan.image(), still.poses, torch.zeros_like(still.used))
-
-
-VERBOSE = False
 
 
 def with_poses(scan: Scan, poses: Tensor) -> Tensor:
@@ -55,15 +50,26 @@ def reject_lines(scan: Scan, mask: Tensor, rounds: int) -> Tensor:
     return fit.final_image()
 
 
-def _candidates(data: Measurement, mask: Tensor | None, reach: Reach) -> Iterator[Fit]:
-    def plausible(suspects: Tensor) -> bool:
-        return 0 < (suspects & data.scan.measured).sum() <= MOST_SUSPECTS * len(data.time_order)
+def _candidates(still: Fit, mask: Tensor | None, reach: Reach) -> Iterator[Fit]:
+    data = still.data
+    if mask is not None and _can_seed(mask, data):
+        excursions = fit_excursions(data, mask, reach)
+        yield excursions
+        if explains_scan(excursions):
+            return
+    # Strong ghosts can hide excursions from the misfits, so this fit never ends the search.
+    elif _can_seed(suspects := find_suspects(still), data):
+        yield fit_excursions(data, suspects, reach)
+    trajectory = fit_trajectory(data)
+    yield trajectory
+    # A trajectory cannot follow a large twitch, but it does show where each one is.
+    rest = trajectory.poses[data.scan.measured].quantile(0.5, dim=0)
+    away = ((trajectory.poses - rest).norm(dim=1) > 0.5) & data.scan.measured
+    if _can_seed(away, data) and are_excursions(away, data):
+        yield fit_excursions(data, away, reach)
 
-    if not data.is_multishot:
-        suspects = mask if mask is not None and plausible(mask) else find_suspects(data)
-        if plausible(suspects):
-            fit = fit_excursions(data, suspects, reach)
-            yield fit
-            if explains_scan(fit):
-                return
-    yield fit_trajectory(data)
+
+def _can_seed(mask: Tensor, data: Measurement) -> bool:
+    """Whether a search for excursions can start from `mask`."""
+    share = float(mask[data.scan.measured].float().mean())
+    return not data.is_multishot and 0 < share <= MOST_SUSPECTS

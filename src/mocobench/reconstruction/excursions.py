@@ -14,13 +14,13 @@ from mocobench.reconstruction.search import PoseSearch, Reach
 MATCH = 0.35
 # At this distrust, a line that disagrees with its neighbours soon loses all its weight.
 SUSPICION = 4.0
-# A line is an outlier when its misfit exceeds this much noise, and three times its neighbours'.
-OUTLIER = 1.0
-PASSES = 6
+# The misfit that makes an outlier. Moved lines also carry the errors of interpolation.
+OUTLIER, MOVED_OUTLIER = 1.0, 6.0
 # Within an excursion, the head holds still to this many mm or degrees.
 DRIFT = 0.003
-CLEAN = 5
-REFINE = 3
+# A move of this many mm or degrees is too small for the search to see, but not for the fit.
+NUDGE = 0.1
+MOST_PASSES = 6
 
 
 def without_lines(data: Measurement, mask: Tensor) -> Fit:
@@ -32,57 +32,73 @@ def without_lines(data: Measurement, mask: Tensor) -> Fit:
     return fit
 
 
-def find_suspects(data: Measurement) -> Tensor:
-    """(phase,): the lines that disagree with the rest, found without a detector."""
+def fit_still(data: Measurement) -> Fit:
+    """A fit with no motion, in which the lines that disagree with the rest stand out."""
     fit = Fit(data)
     fit.improve(1, heat=10)
     fit.improve(5, distrust=SUSPICION)
-    return _bridge(fit.misfit > OUTLIER, data.time_order)
+    return fit
+
+
+def find_suspects(still: Fit) -> Tensor:
+    """(phase,): a mask of the corrupted lines that needs no detector."""
+    return _bridge(still.misfit > OUTLIER, still.data.time_order)
 
 
 def fit_excursions(data: Measurement, mask: Tensor, reach: Reach) -> Fit:
     """`mask` need only be roughly right: misfits add lines to it, and the search clears them."""
     fit = without_lines(data, mask)
-    fit.improve(CLEAN, distrust=SUSPICION)
-    for index in range(PASSES):
+    fit.improve(5, distrust=SUSPICION)
+    searched = torch.zeros_like(mask)
+    for index in range(MOST_PASSES):
         outliers = _outliers(fit)
         if outliers.any():
             fit.used &= ~_bridge(outliers, data.time_order)
             fit.improve(2)
         elif index > 1:
             break
+        stubborn = outliers & searched
+        searched |= fit.dropped
         _place(fit, reach)
-        fit.improve(REFINE, fit.moved, distrust=SUSPICION)
+        fit.poses[stubborn & fit.used & ~fit.moved] = NUDGE
+        fit.improve(3, fit.moved, distrust=SUSPICION)
+        fit.poses[fit.poses.norm(dim=1) < NUDGE / 2] = 0
     fit.improve(2, fit.moved)
+    fit.improve(1)
     return fit
+
+
+def are_excursions(mask: Tensor, data: Measurement) -> bool:
+    """Whether the lines in `mask` make several brief runs in time."""
+    runs = line_groups(mask[data.time_order])
+    return bool(runs.max() >= 1 and runs[runs >= 0].bincount().max() <= len(runs) / 8)
 
 
 def explains_scan(fit: Fit) -> bool:
     """Whether the head made brief, clear excursions and no line is left to account for."""
-    order = fit.data.time_order
-    runs = line_groups(fit.moved[order])
-    if runs.max() < 1:
-        return False
-    brief = runs[runs >= 0].bincount().max() <= len(order) / 8
-    clear = fit.poses[fit.moved].norm(dim=1).quantile(0.25) > 1
     return bool(
-        brief and clear and fit.dropped.sum() <= len(order) / 16 and not _outliers(fit).any()
+        are_excursions(fit.moved, fit.data)
+        and fit.poses[fit.moved].norm(dim=1).quantile(0.25) > 1
+        and fit.dropped.sum() <= fit.used.sum() / 16
+        and not _outliers(fit).any()
     )
 
 
 def _outliers(fit: Fit) -> Tensor:
+    """(phase,): lines in use whose misfit is high, and well above that of the lines around."""
     lines = fit.used.nonzero()[:, 0]
     misfit = fit.misfit[lines]
     around = functional.pad(misfit[None], (7, 7), "replicate")[0].unfold(0, 15, 1)
-    limits = (3 * around.quantile(0.5, dim=1)).clamp_min(OUTLIER)
+    least = torch.where(fit.moved[lines], MOVED_OUTLIER, OUTLIER)
+    limits = torch.maximum(3 * around.quantile(0.5, dim=1), least)
     return torch.zeros_like(fit.used).index_copy(0, lines, misfit > limits)
 
 
 def _bridge(flags: Tensor, order: Tensor) -> Tensor:
     """Fill short gaps: lines inside an excursion agree with each other, so only its ends show."""
-    reach = round(len(order) / 80)
-    grown = functional.max_pool1d(flags[order].float()[None], 2 * reach + 1, 1, reach)
-    closed = -functional.max_pool1d(-grown, 2 * reach + 1, 1, reach)
+    half = round(len(order) / 90)
+    grown = functional.max_pool1d(flags[order].float()[None], 2 * half + 1, 1, half)
+    closed = -functional.max_pool1d(-grown, 2 * half + 1, 1, half)
     return flags.index_copy(0, order, closed[0].bool())
 
 

@@ -8,11 +8,11 @@ from mocobench.physics.solvers import conjugate_gradient
 from mocobench.reconstruction.acquisition import Acquisition
 from mocobench.reconstruction.measurement import Measurement
 from mocobench.reconstruction.pose_step import PoseStep
-from mocobench.reconstruction.prior import Prior, power, smooth
+from mocobench.reconstruction.prior import FILLING, FOCUSING, Prior, power, smooth
 from mocobench.reconstruction.sensitivities import enlarge, fit_maps
 
 # Conjugate gradients in a round. The prior changes after each, so solving exactly is wasted.
-STEPS = 6
+STEPS, HOT_STEPS = 6, 4
 # The image absorbs part of a line's error, so the misfit understates its variance.
 MISFIT_GAIN = 2.0
 # How much the final image trusts the prior's image, where a measured sample counts 1.
@@ -57,6 +57,7 @@ class Fit:
         """Gauss-Newton rounds, in which the lines in `free` (phase,) may change pose.
 
         A line's variance is `distrust` times its misfit, and at least `heat` times the noise.
+        Hot rounds serve to find poses, so they take the prior that best judges focus.
         """
         for _ in range(rounds):
             self._round(free, heat, distrust)
@@ -67,7 +68,9 @@ class Fit:
         misfit = self._line_power((samples - model.forward(self.image)) * model.in_band)
         variances = misfit.clamp_min(1)
         data_term = (variances.log() + misfit / variances).sum() / self.data.shape[1]
-        return float(len(self.maps) * data_term + Prior(self.image, self.data.noise).energy())
+        return float(
+            len(self.maps) * data_term + Prior(self.image, self.data.noise, FOCUSING).energy()
+        )
 
     def final_image(self) -> Tensor:
         """On the scan's scale. It keeps the data, noise and all: the prior only fills the gaps."""
@@ -94,7 +97,8 @@ class Fit:
         lines, model, samples = self._model(self.used)
         variances = self.data.noise * (distrust * self.misfit[lines]).clamp_min(heat)
         weights = model.in_band / variances[:, None, None]
-        prior = Prior(self.image, heat * self.data.noise)
+        emphasis, steps = (FOCUSING, HOT_STEPS) if heat > 1 else (FILLING, STEPS)
+        prior = Prior(self.image, heat * self.data.noise, emphasis)
         step = None
         if free is not None and free[lines].any():
             shots = self.data.scan.shots
@@ -107,7 +111,7 @@ class Fit:
             return model.adjoint(weights * mapped) + prior.gradient(image)
 
         target = model.adjoint(weights * (step.solve(samples)[1] if step else samples))
-        self.image = conjugate_gradient(normal, target, self.image, STEPS)
+        self.image = conjugate_gradient(normal, target, self.image, steps)
 
         predicted = model.forward(self.image)
         residual = samples - predicted

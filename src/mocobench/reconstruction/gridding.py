@@ -1,7 +1,7 @@
 """A non-uniform FFT in torch: Kaiser-Bessel interpolation on an oversampled grid."""
 
 import math
-from functools import cached_property
+from functools import cache, cached_property
 
 import torch
 from torch import Tensor
@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from mocobench.physics.fourier import centred_axis, resize_centred
 
+# The cheapest pair whose error stays below the noise of a scan.
 OVERSAMPLING = 1.5
 WIDTH = 4
 # The kernel's shape that aliases least (Beatty et al., 2005).
@@ -65,13 +66,25 @@ def _taps(frequencies: Tensor, length: int) -> tuple[Tensor, Tensor]:
     """(point, WIDTH) cells along one axis, and their weights."""
     positions = frequencies * length
     below = positions.floor()
-    offsets = torch.arange(WIDTH, device=below.device, dtype=torch.int32) + 1 - WIDTH // 2
-    fractions = torch.linspace(0, 1, TABLE_STEPS + 1, device=below.device)[:, None]
-    table = torch.special.i0(BETA * (1 - (2 * (offsets - fractions) / WIDTH) ** 2).sqrt())
-    taps = table.index_select(0, ((positions - below) * TABLE_STEPS).round().long())
+    offsets = _offsets(below.device)
+    taps = _kernel_table(below.device).index_select(
+        0, ((positions - below) * TABLE_STEPS).round().long()
+    )
     cells = below.int()[:, None] + offsets
     # The alternating sign moves the origin to the middle of the grid.
     return cells % length, taps * (1 - 2 * (cells & 1))
+
+
+def _offsets(device: torch.device) -> Tensor:
+    return torch.arange(WIDTH, device=device, dtype=torch.int32) + 1 - WIDTH // 2
+
+
+@cache
+def _kernel_table(device: torch.device) -> Tensor:
+    """(step, WIDTH): the weights for a point that lies each fraction of the way across a cell."""
+    fractions = torch.linspace(0, 1, TABLE_STEPS + 1, device=device)[:, None]
+    distances = 2 * (_offsets(device) - fractions) / WIDTH
+    return torch.special.i0(BETA * (1 - distances**2).sqrt())
 
 
 def _taper(length: int, grid: int) -> Tensor:

@@ -9,6 +9,7 @@ from mocobench.physics.fourier import centred_axis, ifft, resize_centred
 from mocobench.physics.geometry import Spacing
 from mocobench.scan import Scan
 
+# Further virtual coils cost time, and hold little but noise.
 MOST_COILS = 12
 # No model of a scan is better than this share of its peak, however little noise there is.
 NOISE_FLOOR = 2e-3

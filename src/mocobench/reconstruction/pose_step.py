@@ -4,9 +4,13 @@ import torch
 from torch import Tensor
 
 from mocobench.reconstruction.acquisition import Acquisition
+from mocobench.reconstruction.measurement import frequencies
 
 # Keeps a step to about a degree or a mm where the data says nothing.
 DAMPING = 1.0
+# Samples within this many cycles per pixel of the centre are left out. They are so strong, and so
+# easily matched by the image, that they would hold the poses back.
+CENTRE = 0.08
 
 
 class PoseStep:
@@ -26,6 +30,8 @@ class PoseStep:
         drift: float,
     ) -> None:
         lines, jacobian = model.lines, model.jacobian(image)
+        radii = frequencies(model.shape, (1, 1), lines).abs()
+        jacobian = jacobian * (radii >= CENTRE)[:, None, :, None]
         present, self.shot_of = shots[lines].unique(return_inverse=True)
         self.members = (shots[:, None] == present).float()
         count = len(present)
@@ -43,7 +49,7 @@ class PoseStep:
         hessian = torch.block_diag(*(blocks[self.unknown] + DAMPING * identity)) + torch.kron(
             stiffness.contiguous(), identity
         )
-        self.inverse = torch.linalg.inv(hessian)
+        self.factor = torch.linalg.cholesky(hessian)
 
     def solve(self, residual: Tensor) -> tuple[Tensor, Tensor]:
         """The change of each line's pose (phase, 3), and the residual that it leaves."""
@@ -58,7 +64,12 @@ class PoseStep:
         parts = torch.view_as_real(residual).flatten(1)[:, None]
         gradient = (self.sums @ (self.weighted * parts).sum(2)).double() - pull
         change = torch.zeros_like(gradient)
-        change[self.unknown] = (self.inverse @ gradient[self.unknown].flatten()).view(-1, 3)
+        half = torch.linalg.solve_triangular(
+            self.factor, gradient[self.unknown].view(-1, 1), upper=False
+        )
+        change[self.unknown] = torch.linalg.solve_triangular(self.factor.T, half, upper=True).view(
+            -1, 3
+        )
         return change.float()
 
     def _effect(self, change: Tensor) -> Tensor:

@@ -4,37 +4,49 @@ The prior is Gaussian, with variances that are measured around each pixel of the
 Where a scan breaks an assumption, the variance grows and the assumption lets go.
 """
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 
+# Steps to the neighbours of a pixel, each pair once.
 DIRECTIONS = ((1, 0), (0, 1), (1, 1), (1, -1))
-# The terms all describe the same pixel, so together they should count about once.
-EDGE_WEIGHT = 0.15
-SUPPORT_WEIGHT = 0.2
-PHASE_WEIGHT = 0.5
-# Variances are measured over this many pixels. Wider windows cannot tell sharp from blurred.
-EDGE_WINDOW = 0.5
-SUPPORT_WINDOW = 1.0
 # Phase is taken to be smooth over this share of the field of view.
 PHASE_WINDOW = 1 / 40
+
+
+class Emphasis(NamedTuple):
+    """The weight of each term, and the width in pixels over which variances are measured."""
+
+    edges: float
+    support: float
+    phase: float
+    window: float
+
+
+# Strong edges, judged pixel by pixel, best tell a sharp image from a blurred one.
+FOCUSING = Emphasis(edges=0.25, support=0.2, phase=0.5, window=0.4)
+# Phase predicts a missing line from its mirror image, while edges would smooth texture away.
+FILLING = Emphasis(edges=0.1, support=0.2, phase=1.0, window=0.8)
 
 
 class Prior:
     """No variance falls below `floor`, so detail weaker than that counts as noise."""
 
-    def __init__(self, image: Tensor, floor: float) -> None:
+    def __init__(self, image: Tensor, floor: float, emphasis: Emphasis) -> None:
+        self.emphasis = emphasis
         differences = torch.stack([image - image.roll(step, (0, 1)) for step in DIRECTIONS])
-        self.edge_variances = smooth(power(differences), EDGE_WINDOW).clamp_min(0) + floor
+        self.edge_variances = smooth(power(differences), emphasis.window).clamp_min(0) + floor
         # Squaring makes the phase blind to sign, which ringing flips.
         squared = image * image
         axis = smooth(squared, PHASE_WINDOW * max(image.shape)).sgn()
         aligned = (squared * axis.conj()).real
         parts = torch.stack([power(image) + aligned, power(image) - aligned])
-        self.along, self.across = smooth(parts, SUPPORT_WINDOW).clamp_min(0) + floor
+        self.along, self.across = smooth(parts, 2 * emphasis.window).clamp_min(0) + floor
 
-        along, across = SUPPORT_WEIGHT / self.along, PHASE_WEIGHT / self.across
+        along, across = emphasis.support / self.along, emphasis.phase / self.across
         self.direct, self.mirrored = (along + across) / 2 + 0j, (along - across) / 2 * axis
-        edges = EDGE_WEIGHT / self.edge_variances
+        edges = emphasis.edges / self.edge_variances
         self.edges = torch.stack([edges, edges], -1)
 
     def gradient(self, image: Tensor) -> Tensor:
@@ -48,8 +60,9 @@ class Prior:
 
     def energy(self) -> Tensor:
         """The mean log variance, which reweighting lowers. Ghosts, ringing and blur raise it."""
-        pixels = SUPPORT_WEIGHT * self.along.log() + PHASE_WEIGHT * self.across.log()
-        return (EDGE_WEIGHT * self.edge_variances.log().sum(0) + pixels / 2).mean()
+        edges, support, phase, _ = self.emphasis
+        pixels = support * self.along.log() + phase * self.across.log()
+        return (edges * self.edge_variances.log().sum(0) + pixels / 2).mean()
 
 
 def power(values: Tensor) -> Tensor:

@@ -51,6 +51,7 @@ class PoseSearch:
         rotation, translation = self.reach
         frequency = max(float(nominal.imag.abs().max()), 0.25 / spacing[0])
         side = max(shape[0] * spacing[0], shape[1] * spacing[1])
+        # Each step changes the phase of the samples by well under a cycle.
         axes = [
             _axis(rotation, math.degrees(0.6 / (frequency * side))),
             _axis(translation, 0.6 * spacing[0]),
@@ -63,6 +64,7 @@ class PoseSearch:
         grid = torch.cartesian_prod(*axes)
         first, last = _nearest(axes, before), _nearest(axes, after)
 
+        # For each pose: the least cost of a split that ends in it, and where its last run starts.
         total = torch.full_like(grid[:, 0], JUMP_COST)
         total[first] = 0
         since = torch.zeros_like(total)

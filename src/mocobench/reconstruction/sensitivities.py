@@ -7,9 +7,12 @@ from torch.nn import functional
 from mocobench.physics.coils import normalise
 from mocobench.physics.geometry import Spacing, pixel_axes
 
+# Maps are smooth: a few cosines a side describe them, on a grid far coarser than the image.
 GRID = 32
 COSINES = 14
+# The weight of curvature, which carries the maps on to where there is no signal.
 STIFFNESS = 1e-7
+# Maps seen from this many poses span those from all others, to within this share.
 BASIS_POSES = 12
 BASIS_TOLERANCE = 2e-3
 
