@@ -20,7 +20,7 @@ from mocobench.reconstruction.trajectory import fit_trajectory
 from mocobench.scan import Result, Scan
 
 # Poses fitted to the noise of a still scan lower the cost too, but by less than this.
-LEAST_GAIN = 0.03
+LEAST_GAIN = 0.05
 # With more suspect lines than this share, those at rest cannot predict the others.
 MOST_SUSPECTS = 0.6
 # With the poses fixed, the image changes little after this many rounds.

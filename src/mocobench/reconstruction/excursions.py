@@ -35,7 +35,7 @@ def without_lines(data: Measurement, mask: Tensor) -> Fit:
 def fit_still(data: Measurement) -> Fit:
     """A fit with no motion, in which the lines that disagree with the rest stand out."""
     fit = Fit(data)
-    fit.improve(1, heat=10)
+    fit.improve(1, heat=0.02)
     fit.improve(5, distrust=SUSPICION)
     return fit
 

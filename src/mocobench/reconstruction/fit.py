@@ -51,12 +51,12 @@ class Fit:
         self,
         rounds: int,
         free: Tensor | None = None,
-        heat: float = 1,
+        heat: float = 0,
         distrust: float = MISFIT_GAIN,
     ) -> None:
         """Gauss-Newton rounds, in which the lines in `free` (phase,) may change pose.
 
-        A line's variance is `distrust` times its misfit, and at least `heat` times the noise.
+        A line's variance is `distrust` times its misfit, and at least the noise, or `heat`².
         Hot rounds serve to find poses, so they take the prior that best judges focus.
         """
         for _ in range(rounds):
@@ -64,8 +64,9 @@ class Fit:
 
     def cost(self) -> float:
         """The negative log posterior per pixel. A dropped line pays for all of its misfit."""
-        lines, model, samples = self._model(self.data.scan.measured)
-        misfit = self._line_power((samples - model.forward(self.image)) * model.in_band)
+        _, model, samples = self._model(self.data.scan.measured)
+        residual = (samples - model.forward(self.image)) * model.in_band
+        misfit = power(residual).mean((1, 2)) / self.data.noise
         variances = misfit.clamp_min(1)
         data_term = (variances.log() + misfit / variances).sum() / self.data.shape[1]
         return float(
@@ -95,10 +96,11 @@ class Fit:
 
     def _round(self, free: Tensor | None, heat: float, distrust: float) -> None:
         lines, model, samples = self._model(self.used)
-        variances = self.data.noise * (distrust * self.misfit[lines]).clamp_min(heat)
+        floor = max(self.data.noise, heat**2)
+        variances = (self.data.noise * distrust * self.misfit[lines]).clamp_min(floor)
         weights = model.in_band / variances[:, None, None]
-        emphasis, steps = (FOCUSING, HOT_STEPS) if heat > 1 else (FILLING, STEPS)
-        prior = Prior(self.image, heat * self.data.noise, emphasis)
+        emphasis, steps = (FOCUSING, HOT_STEPS) if heat else (FILLING, STEPS)
+        prior = Prior(self.image, floor, emphasis)
         step = None
         if free is not None and free[lines].any():
             shots = self.data.scan.shots
