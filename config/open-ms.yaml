@@ -4,6 +4,8 @@ dataset: {source: open-ms, matrix: 320, split: [3, 1, 2]}
 n_train: 96
 n_test: 10
 reuse: 2
+resources:
+  case_seconds: {im_moco: 60, ddo_in: 60}
 parameters:
   detector: {channels: 8, poolings: 3, train_steps: 700, batch_size: 2, learning_rate: 0.005, cosine_decay: true}
-  unet: {channels: 8, poolings: 4, residual: true, train_steps: 1600, learning_rate: 0.003}
+  unet: {channels: 8, poolings: 4, residual: true, train_steps: 3000, learning_rate: 0.003}

@@ -3,10 +3,10 @@ note: >-
 dataset: {source: phantom, matrix: 128}
 n_train: 64
 n_test: 6
-reuse: 2
+reuse: 4
 parameters:
-  detector: {channels: 8, poolings: 3, train_steps: 700, batch_size: 2, learning_rate: 0.005, cosine_decay: true}
-  unet: {channels: 8, poolings: 3, residual: true, train_steps: 2000, learning_rate: 0.003}
+  detector: {channels: 8, poolings: 3, train_steps: 1000, batch_size: 2, learning_rate: 0.005, cosine_decay: true}
+  unet: {channels: 8, poolings: 3, residual: true, train_steps: 5000, learning_rate: 0.003}
   im_moco: &small {levels: 8, log2_table_size: 15}
   ddo_in: *small
 resources:

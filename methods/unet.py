@@ -1,6 +1,5 @@
 """A U-Net trained to map corrupted magnitude images to clean ones."""
 
-import piq
 import torch
 from torch import Tensor, nn
 
@@ -26,6 +25,22 @@ class Denoiser(nn.Module):
         return image + output if self.residual else output
 
 
+def ssim(x: Tensor, y: Tensor) -> Tensor:
+    """As two matrix products. piq's convolution would take longer than the network itself."""
+    down, across = (_gaussian_windows(length, x.device) for length in x.shape)
+    mean_x, mean_y, squares, product = down @ torch.stack([x, y, x * x + y * y, x * y]) @ across.T
+    luminance = (2 * mean_x * mean_y + 0.01**2) / (mean_x**2 + mean_y**2 + 0.01**2)
+    variances, covariance = squares - mean_x**2 - mean_y**2, product - mean_x * mean_y
+    return (luminance * (2 * covariance + 0.03**2) / (variances + 0.03**2)).mean()
+
+
+def _gaussian_windows(length: int, device: torch.device) -> Tensor:
+    """(window, pixel): every whole window of 11 pixels, with σ = 1.5."""
+    pixels = torch.arange(length, device=device)
+    offsets = pixels - pixels[5:-5, None]
+    return torch.softmax(torch.where(offsets.abs() <= 5, -(offsets**2) / 4.5, -torch.inf), dim=1)
+
+
 def network(*, channels: int = 32, poolings: int = 6, residual: bool = False) -> nn.Module:
     return Denoiser(channels, poolings, residual)
 
@@ -37,10 +52,7 @@ def train(
         (pair,) = pairs
         output, target = model(pair.scan), pair.reference.abs()
         l1 = (output - target).abs().mean() / pair.scan.image().abs().std()
-        # piq accepts only [0, 1], but the gradient must reach values outside it.
-        both = torch.stack([output, target])[:, None, None] / target.max()
-        both = both + (both.clamp(0, 1) - both).detach()
-        return 0.16 * l1 + 0.84 * piq.SSIMLoss(downsample=False)(*both)
+        return 0.16 * l1 + 0.84 * (1 - ssim(output / target.max(), target / target.max()))
 
     training.fit(model, loss, steps=train_steps, learning_rate=learning_rate)
 
