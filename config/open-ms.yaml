@@ -3,7 +3,7 @@ note: >-
 dataset: {source: open-ms, matrix: 320, split: [3, 1, 2]}
 n_train: 96
 n_test: 10
-reuse: 2
+reuse: 4
 resources:
   case_seconds: {im_moco: 60, ddo_in: 60}
 parameters:
