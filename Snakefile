@@ -1,4 +1,4 @@
-"""snakemake --cores all [--config KEY=VALUE ...]. The keys are in docs/configuration.md."""
+# snakemake --cores all [--config KEY=VALUE ...]. The keys are in docs/configuration.md.
 
 from mocobench.workflow.benchmark import Benchmark
 

@@ -1,4 +1,4 @@
-"""One rule per stage. They are wired alike: the plan says what each job needs and asks for."""
+# One rule per stage. They are wired alike: the plan says what each job needs and asks for.
 
 import sys
 
