@@ -29,7 +29,8 @@ class Gridding:
         (rows, row_taps), (columns, column_taps) = map(_taps, points, self.grid)
         self.cells = (rows[:, :, None] * self.grid[1] + columns[:, None]).flatten(1)
         self.taps = (row_taps[:, :, None] * column_taps[:, None]).flatten(1)
-        self.taper = torch.outer(*map(_taper, shape, self.grid)).to(points.device)
+        tapers = (_taper(*lengths, points.device) for lengths in zip(shape, self.grid, strict=True))
+        self.taper = torch.outer(*tapers)
 
     def forward(self, images: Tensor) -> Tensor:
         spectra = torch.fft.fft2(resize_centred(images * self.taper, self.grid))
@@ -87,7 +88,7 @@ def _kernel_table(device: torch.device) -> Tensor:
     return torch.special.i0(BETA * (1 - distances**2).sqrt())
 
 
-def _taper(length: int, grid: int) -> Tensor:
+def _taper(length: int, grid: int, device: torch.device) -> Tensor:
     """One over the kernel's Fourier transform."""
-    root = (BETA**2 - (math.pi * WIDTH * centred_axis(length) / grid) ** 2).sqrt()
+    root = (BETA**2 - (math.pi * WIDTH * centred_axis(length, device) / grid) ** 2).sqrt()
     return root / (WIDTH * root.sinh() * math.sqrt(length))

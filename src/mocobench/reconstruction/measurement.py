@@ -5,10 +5,13 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
+from mocobench.errors import Skip
 from mocobench.physics.fourier import centred_axis, ifft, resize_centred
 from mocobench.physics.geometry import Spacing
 from mocobench.scan import Scan
 
+# With fewer samples a side, an image has no background or edges to judge poses by.
+SMALLEST = 16
 # Further virtual coils cost time, and hold little but noise.
 MOST_COILS = 12
 # No model of a scan is better than this share of its peak, however little noise there is.
@@ -25,7 +28,11 @@ class Measurement:
 
     @classmethod
     def of(cls, scan: Scan) -> "Measurement":
-        scale = float(ifft(scan.kspace).abs().double().norm(dim=0).max()) or 1.0
+        if min(scan.kspace.shape[1], int(scan.measured.sum())) < SMALLEST:
+            raise Skip(f"the scan has fewer than {SMALLEST} lines, or samples in a line")
+        scale = float(ifft(scan.kspace).abs().double().norm(dim=0).max())
+        if not scale:
+            raise Skip("the scan is blank")
         kspace = _virtual_coils((scan.kspace / scale).to(torch.complex64))
         shots = scan.shots.unique(return_inverse=True)[1] - int(not scan.measured.all())
         noise = max(_noise(kspace, scan.measured), NOISE_FLOOR**2)

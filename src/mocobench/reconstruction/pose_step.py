@@ -43,7 +43,7 @@ class PoseStep:
         current = model.poses[self.sums.argmax(1)].double()
         stiffness = _stiffness(current, present, drift)
         self.pull = stiffness @ current
-        identity = torch.eye(3).to(current)
+        identity = current.new_ones(3).diag()
         self.unknown = (self.members[free].sum(0) > 0).nonzero()[:, 0]
         stiffness = stiffness[self.unknown][:, self.unknown]
         hessian = torch.block_diag(*(blocks[self.unknown] + DAMPING * identity)) + torch.kron(
@@ -79,6 +79,6 @@ class PoseStep:
 
 def _stiffness(poses: Tensor, times: Tensor, drift: float) -> Tensor:
     """(shot, shot): springs between successive shots, which go slack across a jump."""
-    differences = torch.eye(len(poses)).to(poses).diff(dim=0)
+    differences = poses.new_ones(len(poses)).diag().diff(dim=0)
     springs = 1 / (poses.diff(dim=0).square().sum(1) + drift**2 * times.diff())
     return differences.T @ (springs[:, None] * differences)

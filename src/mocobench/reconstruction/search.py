@@ -52,12 +52,11 @@ class PoseSearch:
         frequency = max(float(nominal.imag.abs().max()), 0.25 / spacing[0])
         side = max(shape[0] * spacing[0], shape[1] * spacing[1])
         # Each step changes the phase of the samples by well under a cycle.
-        axes = [
-            _axis(rotation, math.degrees(0.6 / (frequency * side))),
-            _axis(translation, 0.6 * spacing[0]),
-            _axis(translation, 0.1 / frequency),
+        angles, downs, acrosses = axes = [
+            _axis(rotation, math.degrees(0.6 / (frequency * side)), lines.device),
+            _axis(translation, 0.6 * spacing[0], lines.device),
+            _axis(translation, 0.1 / frequency, lines.device),
         ]
-        angles, downs, acrosses = axes = [axis.to(lines.device) for axis in axes]
         along = self._correlations(lines, nominal, angles, downs).flatten(1)
         turns = 2 * torch.pi * nominal.imag[:, :1] * acrosses
         phasors = torch.stack([turns.cos(), -turns.sin()], 1)
@@ -138,9 +137,9 @@ def _smallest_alias(pose: Tensor, frequencies: Tensor) -> Tensor:
     return pose - pose.new_tensor([0, 0, waves / middle])
 
 
-def _axis(limit: float, step: float) -> Tensor:
+def _axis(limit: float, step: float, device: torch.device) -> Tensor:
     count = math.ceil(limit / step)
-    return step * torch.arange(-count, count + 1)
+    return step * torch.arange(-count, count + 1, device=device)
 
 
 def _nearest(axes: list[Tensor], pose: Tensor) -> int:

@@ -22,7 +22,11 @@ def fit_maps(coil_images: Tensor, image: Tensor) -> Tensor:
     weights = _resize(image * image.conj(), (GRID, GRID), "bilinear").real.flatten()
     products = _resize(coil_images * image.conj(), (GRID, GRID), "bilinear").flatten(1)
     orders = torch.arange(COSINES, device=image.device).double()
-    cosines = torch.cos(torch.outer(orders, torch.arange(GRID).to(orders) + 0.5) * torch.pi / GRID)
+    cosines = torch.cos(
+        torch.outer(orders, torch.arange(GRID, device=image.device).double() + 0.5)
+        * torch.pi
+        / GRID
+    )
     basis = torch.kron(cosines, cosines)
     curvature = (orders[:, None] ** 2 + orders**2).flatten() ** 2
     normal = (basis * weights) @ basis.T + STIFFNESS * weights.sum() * curvature.diag()
