@@ -35,8 +35,8 @@ if __name__ == "__main__":
         for movements in (8, 18):
             peer, brief, lasting = alone(against_torchio, matrix, movements)
             print(
-                f"{matrix} pixels, {movements} movements: TorchIO takes {1000 * peer:.0f} ms, which "
-                f"is {peer / brief:.1f} times the paper's motion and {peer / lasting:.1f} times exact steps"
+                f"{matrix} pixels, {movements} movements: TorchIO takes {1000 * peer:.0f} ms, "
+                f"{peer / brief:.1f} times the paper's motion, {peer / lasting:.1f} times steps"
             )
     for coils in (1, 8):
         print(f"320 pixels, a pose for each line, {coils} coil(s): {alone(drift, coils):.2f} s")

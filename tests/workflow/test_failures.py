@@ -12,9 +12,9 @@ from tests.project import Project
 PLAIN = "def correct(scan):\n    return scan.image()\n"
 FAULTY = {
     "raises": ("def correct(scan): raise ValueError('no luck')", "ValueError: no luck"),
-    "hangs": ("import time\ndef correct(scan): time.sleep(1e4)", "past its limit of 30 s"),
+    "hangs": ("import time\ndef correct(scan): time.sleep(1e4)", "past its limit of 20 s"),
     "crashes": ("import os\ndef correct(scan): os.abort()", "process died"),
-    "nan": ("def correct(scan): return scan.image() / 0", "NaN"),
+    "not_finite": ("def correct(scan): return scan.image() / 0", "NaN"),
     "shape": ("def correct(scan): return scan.kspace", "Return shape (96, 96)"),
     "imports": ("import nowhere\n" + PLAIN, "No module named 'nowhere'"),
 }
@@ -59,12 +59,12 @@ def test_failing_methods_cost_no_other_its_work(project):
     project.add_method(
         "skips", "from mocobench import Skip\ndef correct(scan): raise Skip('not mine')"
     )
-    settings = {"n_test": 1, "resources": {"time_limit": 30}}
+    settings = {"n_test": 1, "resources": {"time_limit": 20}}
     output = project.run(methods=[*FAULTY, "skips", "corrupted"], fails=True, **settings)
     table = (project.out / "table1.md").read_text()
     outcomes = project.scores().droplevel(["scenario", "case"])
     for name, (_, reason) in FAULTY.items():
-        assert f"{name} failed on 1 case(s):\n  light test-0000" in output
+        assert f"{name} failed on 1 case:\n  light test-0000" in output
         assert f"log: {project.out}/logs/correct/{name}-" in output
         assert reason in outcomes["reason"][name]
     assert table.count("1 of 1 cases failed") == len(FAULTY)

@@ -21,6 +21,10 @@ PROTOCOLS = {
 }
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
 def describe_scenario(settings: dict[str, Any]) -> str:
     (scale,) = settings["scales"]
     mm = scale * settings["translation"]
@@ -43,10 +47,10 @@ def describe_scenario(settings: dict[str, Any]) -> str:
 
 
 def describe_data(run: Run) -> str:
-    settings = run.settings
+    settings, cases = run.settings, counted(len(run.record["cases"]), "case")
+    subjects = counted(run.scores["subject"].nunique(), f"{settings['split']} subject")
     return (
-        f"{run.record['data']['description']} {len(run.record['cases'])} cases per scenario, from "
-        f"{run.scores['subject'].nunique()} {settings['split']} subject(s). "
+        f"{run.record['data']['description']} {cases} per scenario, from {subjects}. "
         f"Preset {settings['preset']}, seed {settings['seed']}."
     )
 
@@ -115,7 +119,7 @@ def describe_tests(run: Run) -> str:
         f"Holm-corrected within each scenario and metric (α = {ALPHA})."
     )
     if subjects < needed:
-        text += f" {subjects} subject(s) are too few for a significant lead: that takes {needed}."
+        text += f" A significant lead takes {needed} subjects, so this run has too few."
     return text
 
 

@@ -51,7 +51,9 @@ def panels(count: int, columns: int, size: tuple[float, float]) -> tuple[Figure,
 def add_legend(figure: Figure, run: Run, methods: Iterable[str]) -> None:
     shown = [method for method in run.methods if method in set(methods)]
     keys = [Line2D([], [], ls="", **look(run, method)) for method in shown]
-    figure.legend(keys, map(run.title, shown), loc="outside lower center", ncols=min(4, len(shown)))
+    figure.legend(
+        keys, map(run.title, shown), loc="outside lower center", ncols=5 if len(shown) == 5 else 4
+    )
 
 
 def residual(image: np.ndarray, reference: np.ndarray) -> np.ndarray:
