@@ -21,6 +21,10 @@ from mocobench.scan import Result, Scan
 
 # Poses fitted to the noise of a still scan lower the cost too, but by less than this.
 LEAST_GAIN = 0.05
+# Coil maps refitted for longer lower it by more, so the head must also move this many pixels.
+LEAST_MOVE = 0.15
+# In a scan of more samples than this, poses are sought with the strongest few coils, to save time.
+LARGE, FEW_COILS = 1_000_000, 4
 # With more suspect lines than this share, those at rest cannot predict the others.
 MOST_SUSPECTS = 0.6
 # With the poses fixed, the image changes little after this many rounds.
@@ -30,11 +34,16 @@ ROUNDS = 12
 def estimate_motion(scan: Scan, mask: Tensor | None, reach: Reach) -> Result:
     """The best of the motion models, or the scan as it is if none beats a head that lay still."""
     data = Measurement.of(scan)
-    still = fit_still(data)
+    is_large = data.scan.kspace.numel() > LARGE and len(data.scan.kspace) > FEW_COILS
+    still = fit_still(data.strongest(FEW_COILS) if is_large else data)
     best = min(_candidates(still, mask, reach), key=Fit.cost)
-    if best.cost() < still.cost() - LEAST_GAIN:
-        return Result(best.final_image(), best.poses, best.moved | best.dropped)
-    return Result(scan.image(), still.poses, torch.zeros_like(still.used))
+    largest_move = best.poses.norm(dim=1).max() / min(scan.spacing)
+    is_negligible = largest_move < LEAST_MOVE and not best.dropped.any()
+    if is_negligible or best.cost() > still.cost() - LEAST_GAIN:
+        return Result(scan.image(), still.poses, torch.zeros_like(still.used))
+    if is_large:
+        best = _with_all_coils(best, data)
+    return Result(best.final_image(), best.poses, best.moved | best.dropped)
 
 
 def with_poses(scan: Scan, poses: Tensor) -> Tensor:
@@ -67,6 +76,13 @@ def _candidates(still: Fit, mask: Tensor | None, reach: Reach) -> Iterator[Fit]:
     away = ((trajectory.poses - rest).norm(dim=1) > 0.5) & data.scan.measured
     if _can_seed(away, data) and are_excursions(away, data):
         yield fit_excursions(data, away, reach)
+
+
+def _with_all_coils(found: Fit, data: Measurement) -> Fit:
+    fit = Fit(data)
+    fit.poses, fit.used = found.poses, found.used
+    fit.improve(ROUNDS // 2)
+    return fit
 
 
 def _can_seed(mask: Tensor, data: Measurement) -> bool:

@@ -61,6 +61,9 @@ class Measurement:
         """(line, readout, coil)."""
         return self.scan.kspace.permute(2, 1, 0)[lines].contiguous()
 
+    def strongest(self, coils: int) -> "Measurement":
+        return replace(self, scan=replace(self.scan, kspace=self.scan.kspace[:coils]))
+
     def coarse(self, factor: int) -> "Measurement":
         """The centre of k-space, which makes pixels `factor` times as wide."""
         height, width = (length // factor for length in self.shape)

@@ -46,9 +46,8 @@ class PoseStep:
         identity = current.new_ones(3).diag()
         self.unknown = (self.members[free].sum(0) > 0).nonzero()[:, 0]
         stiffness = stiffness[self.unknown][:, self.unknown]
-        hessian = torch.block_diag(*(blocks[self.unknown] + DAMPING * identity)) + torch.kron(
-            stiffness.contiguous(), identity
-        )
+        data_term = torch.block_diag(*(blocks[self.unknown] + DAMPING * identity))
+        hessian = data_term + torch.kron(stiffness.contiguous(), identity)
         self.factor = torch.linalg.cholesky(hessian)
 
     def solve(self, residual: Tensor) -> tuple[Tensor, Tensor]:
@@ -64,12 +63,10 @@ class PoseStep:
         parts = torch.view_as_real(residual).flatten(1)[:, None]
         gradient = (self.sums @ (self.weighted * parts).sum(2)).double() - pull
         change = torch.zeros_like(gradient)
-        half = torch.linalg.solve_triangular(
-            self.factor, gradient[self.unknown].view(-1, 1), upper=False
-        )
-        change[self.unknown] = torch.linalg.solve_triangular(self.factor.T, half, upper=True).view(
-            -1, 3
-        )
+        column = gradient[self.unknown].view(-1, 1)
+        column = torch.linalg.solve_triangular(self.factor, column, upper=False)
+        column = torch.linalg.solve_triangular(self.factor.T, column, upper=True)
+        change[self.unknown] = column.view(-1, 3)
         return change.float()
 
     def _effect(self, change: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """A search over all poses for lines that the image has not seen, and where the pose changes."""
 
 import math
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import torch
@@ -43,8 +44,7 @@ class PoseSearch:
     def place(self, lines: Tensor, before: Tensor, after: Tensor) -> tuple[Tensor, Tensor]:
         """Poses (line, 3) for `lines`, in order of time, and the correlation of each.
 
-        `before` and `after` are the poses on either side. Every change of pose has a
-        cost, and dynamic programming finds the cheapest way to split the lines.
+        `before` and `after` are the poses on either side.
         """
         shape, spacing = self.fit.data.shape, self.fit.data.scan.spacing
         nominal = frequencies(shape, spacing, lines)
@@ -63,37 +63,17 @@ class PoseSearch:
         grid = torch.cartesian_prod(*axes)
         first, last = _nearest(axes, before), _nearest(axes, after)
 
-        # For each pose: the least cost of a split that ends in it, and where its last run starts.
-        total = torch.full_like(grid[:, 0], JUMP_COST)
-        total[first] = 0
-        since = torch.zeros_like(total)
-        best = []
-        for index in range(len(lines)):
-            match = (torch.view_as_real(along[index]) @ phasors[index]).flatten().clamp_min_(0)
-            total += (
-                match.square_().mul_(-MOST_EXPLAINED).log1p_().mul_(INDEPENDENT_SHARE * shape[0])
-            )
-            if index == len(lines) - 1:
-                total[last] -= JUMP_COST
-            lowest, state = total.min(0)
-            best.append((int(state), int(since[state])))
-            since.masked_fill_(total > lowest + JUMP_COST, index + 1)
-            total.clamp_max_(lowest + JUMP_COST)
+        def cost(index: int) -> Tensor:
+            match = (torch.view_as_real(along[index]) @ phasors[index]).flatten()
+            explained = match.clamp_min_(0).square_().mul_(MOST_EXPLAINED)
+            return explained.neg_().log1p_().mul_(INDEPENDENT_SHARE * shape[0])
 
-        states = torch.empty_like(lines)
-        poses = grid.new_empty(len(lines), 3)
-        end = len(lines)
-        while end:
-            chosen, start = best[end - 1]
-            states[start:end] = chosen
-            poses[start:end] = _smallest_alias(grid[chosen], nominal.imag[start:end, 0])
-            end = start
-        rows = torch.arange(len(lines), device=lines.device)
-        matches = (
-            along[rows, states // len(acrosses)]
-            * torch.exp(1j * turns[rows, states % len(acrosses)])
-        ).real
-        poses[states == first], poses[states == last] = before, after
+        poses, matches = grid.new_empty(len(lines), 3), grid.new_empty(len(lines))
+        for run, state in _cheapest_runs(cost, len(lines), first, last):
+            alias = _smallest_alias(grid[state], nominal.imag[run, 0])
+            poses[run] = after if state == last else before if state == first else alias
+            pair, across = divmod(state, len(acrosses))
+            matches[run] = (torch.view_as_real(along[run, pair]) * phasors[run, :, across]).sum(1)
         return poses, matches
 
     def _correlations(
@@ -104,35 +84,53 @@ class PoseSearch:
         (height, width), spacing = data.shape, data.scan.spacing
         samples = data.samples(lines)[..., :COILS].permute(2, 0, 1)
         # Whitening keeps the few strong samples in the middle from deciding alone.
-        weights = 1 / (
-            functional.avg_pool1d(power(samples).sum(0), 15, 1, 7, count_include_pad=False)
-            + data.noise
-        )
+        powers = power(samples).sum(0)
+        local = functional.avg_pool1d(powers, 15, 1, 7, count_include_pad=False)
+        weights = 1 / (local + data.noise)
         turned = nominal[:, None] * torch.exp(-1j * angles.deg2rad())[:, None]
-        grid = torch.stack(
-            [
-                turned.imag * (2 * spacing[1]) + 0.5 / width,
-                turned.real * (2 * spacing[0]) + 0.5 / height,
-            ],
-            -1,
-        ).flatten(0, 1)
-        parts = functional.grid_sample(
-            self.spectra, grid.expand(2, -1, -1, -1), align_corners=False
-        )
+        columns = turned.imag * (2 * spacing[1]) + 0.5 / width
+        rows = turned.real * (2 * spacing[0]) + 0.5 / height
+        grid = torch.stack([columns, rows], -1).flatten(0, 1).expand(2, -1, -1, -1)
+        parts = functional.grid_sample(self.spectra, grid, align_corners=False)
         predicted = torch.complex(parts[0], -parts[1]).unflatten(1, (len(lines), -1))
         products = (predicted * (weights * samples)[:, :, None]).sum(0)
-        energies = (power(predicted).sum(0) * weights[:, None]).sum(2) * (
-            weights * power(samples)
-        ).sum((0, 2))[:, None]
+        energies = (power(predicted).sum(0) * weights[:, None]).sum(2)
+        energies *= (weights * powers).sum(1, keepdim=True)
         ramps = torch.exp(2j * torch.pi * nominal.real[0, :, None] * shifts)
         return products @ ramps / energies.sqrt().clamp_min(1e-12)[..., None]
 
 
-def _smallest_alias(pose: Tensor, frequencies: Tensor) -> Tensor:
+def _cheapest_runs(
+    cost: Callable[[int], Tensor], count: int, first: int, last: int
+) -> Iterator[tuple[slice, int]]:
+    """Split lines into runs of one state by dynamic programming, and give them from the end.
+
+    `cost(line)` is (state,). Each change costs too, from `first` before them to `last` after.
+    """
+    # For each state: the least cost of a split that ends in it, and where its last run starts.
+    total = torch.full_like(cost(0), JUMP_COST)
+    total[first] = 0
+    since = torch.zeros_like(total)
+    best = []
+    for index in range(count):
+        total += cost(index)
+        if index == count - 1:
+            total[last] -= JUMP_COST
+        lowest, state = total.min(0)
+        best.append((int(state), int(since[state])))
+        since.masked_fill_(total > lowest + JUMP_COST, index + 1)
+        total.clamp_max_(lowest + JUMP_COST)
+    while count:
+        chosen, start = best[count - 1]
+        yield slice(start, count), chosen
+        count = start
+
+
+def _smallest_alias(pose: Tensor, along_phase: Tensor) -> Tensor:
     """Lines close together cannot tell shifts along phase that are a wavelength apart."""
-    middle = float(frequencies.mean())
+    middle = float(along_phase.mean())
     waves = round(float(pose[2]) * middle)
-    if not waves or abs(waves / middle) * float(frequencies.max() - frequencies.min()) > 0.15:
+    if not waves or abs(waves / middle) * float(along_phase.max() - along_phase.min()) > 0.15:
         return pose
     return pose - pose.new_tensor([0, 0, waves / middle])
 

@@ -8,7 +8,7 @@ from mocobench.reconstruction.measurement import Measurement
 
 # In fewer pixels a side, ringing looks too much like motion. A shot of many lines can take half.
 COARSEST = 96
-# Pretending that noise is this share of the peak hides fine ghosts, and with them most local minima.
+# Pretending that noise is this share of the peak hides fine ghosts, and so most local minima.
 FIRST_HEAT, COOLING, LEAST_HEAT = 0.06, 0.92, 0.02
 LAST_HEATS = (0.013, 0.0, 0.0)
 # Slow changes of pose barely alter the cost, and without momentum they take hundreds of rounds.
