@@ -21,8 +21,10 @@ from mocobench.scan import Result, Scan
 
 # Poses fitted to the noise of a still scan lower the cost too, but by less than this.
 LEAST_GAIN = 0.05
-# Coil maps refitted for longer lower it by more, so the head must also move this many pixels.
+# Coil maps refitted for longer can lower it by more, so the head must also move this many pixels.
 LEAST_MOVE = 0.15
+# Costs this close are a tie, which goes to the model that was tried first.
+TIE = 0.02
 # In a scan of more samples than this, poses are sought with the strongest few coils, to save time.
 LARGE, FEW_COILS = 1_000_000, 4
 # With more suspect lines than this share, those at rest cannot predict the others.
@@ -36,7 +38,10 @@ def estimate_motion(scan: Scan, mask: Tensor | None, reach: Reach) -> Result:
     data = Measurement.of(scan)
     is_large = data.scan.kspace.numel() > LARGE and len(data.scan.kspace) > FEW_COILS
     still = fit_still(data.strongest(FEW_COILS) if is_large else data)
-    best = min(_candidates(still, mask, reach), key=Fit.cost)
+    best, *rivals = _candidates(still, mask, reach)
+    for rival in rivals:
+        if rival.cost() < best.cost() - TIE:
+            best = rival
     largest_move = best.poses.norm(dim=1).max() / min(scan.spacing)
     is_negligible = largest_move < LEAST_MOVE and not best.dropped.any()
     if is_negligible or best.cost() > still.cost() - LEAST_GAIN:

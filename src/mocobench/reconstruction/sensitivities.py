@@ -64,7 +64,7 @@ def moving_maps(
     weights = _resize(image * image.conj(), (GRID, GRID), "bilinear").real.flatten()
     weights = weights / weights.max() + 1e-3
     examples = seen[:: -(-len(seen) // BASIS_POSES)].flatten(0, 1)
-    energies, vectors = torch.linalg.eigh(((examples * weights) @ examples.mH).cdouble())
+    energies, vectors = torch.linalg.eigh(((examples * weights) @ examples.mH).to(torch.complex128))
     rank = min(int((energies > BASIS_TOLERANCE**2 * energies.sum()).sum()), 2 * len(maps))
     basis = (vectors[:, -rank:] / energies[-rank:].sqrt()).mH.to(examples) @ examples
     mixtures = seen @ (basis * weights).mH
