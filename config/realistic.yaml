@@ -8,8 +8,8 @@ n_test: 6
 reuse: 8
 parameters:
   detector: {channels: 8, poolings: 3, train_steps: 500, batch_size: 2, learning_rate: 0.005, cosine_decay: true}
-  unet: {channels: 8, poolings: 3, residual: true, train_steps: 1000, learning_rate: 0.003}
+  unet: {channels: 8, poolings: 3, residual: true, train_steps: 2000, learning_rate: 0.003}
   im_moco: &small {levels: 8, log2_table_size: 15}
   ddo_in: *small
 resources:
-  case_seconds: {im_moco: 10, ddo_in: 10, af: 1}
+  case_seconds: {im_moco: 5, ddo_in: 5, af: 1, default: 4}

@@ -22,9 +22,7 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 def read_csv(path: Path) -> pd.DataFrame:
     with reading(path):
         types = dict.fromkeys(TEXT_COLUMNS, str)
-        table = pd.read_csv(
-            path, dtype=types, keep_default_na=False, na_values=[""], float_precision="round_trip"
-        )
+        table = pd.read_csv(path, dtype=types, keep_default_na=False, na_values=[""])
         # The version is the last column, so a row that was cut short lacks it.
         check_version(path, table["format_version"].astype(int).max())
         return table.replace(r"^'", "", regex=True)
