@@ -40,7 +40,7 @@ def own_gpu() -> Iterator[None]:
     gpus = visible_gpus()
     folder = Path(tempfile.gettempdir(), f"mocobench-{getpass.getuser()}")
     # A scheduler that hands out GPUs numbers them from 0 in every job.
-    while len(gpus) > 1:
+    while gpus:
         for gpu in gpus:
             lock = FileLock(folder / f"gpu-{os.environ.get('SLURM_JOB_ID', '')}-{gpu}.lock")
             with suppress(Timeout), lock.acquire(blocking=False):

@@ -26,18 +26,19 @@ OPENING = r"""\expandafter\ifx\csname @nodocument\endcsname\relax
 \else
   \documentclass{article}
   \usepackage[T1]{fontenc}
-  \usepackage{booktabs}
-  \usepackage[paperwidth=32cm,paperheight=%dcm,margin=1cm]{geometry}
+  \usepackage{booktabs,graphicx}
+  \usepackage[paperwidth=22cm,paperheight=%dcm,margin=1cm]{geometry}
   \def\mocobenchend{\end{document}}
   \begin{document}
 \fi
 \providecommand{\toprule}{\hline}\providecommand{\midrule}{\hline}\providecommand{\bottomrule}{\hline}
+\providecommand{\resizebox}[3]{#3}
 """
 RULES = {"": "", "strong": "\\midrule\n", "light": "\\noalign{\\smallskip}\n"}
 
 
 def to_latex(tables: list[Table]) -> str:
-    height = 14 + sum(len(table.rows) for table in tables) // 2
+    height = 16 + sum(len(table.rows) for table in tables) * 2 // 3
     return "\n".join([OPENING % height, *map(_table, tables), "\\mocobenchend\n"])
 
 
@@ -47,13 +48,13 @@ def _table(table: Table) -> str:
     lines = [
         r"\begin{table*}[!t]\centering\footnotesize\setlength{\tabcolsep}{3pt}",
         rf"\caption{{{_text(table.title.removeprefix('Table 1. '))}}}",
-        rf"\begin{{tabular}}{{{alignment}}}",
+        rf"\resizebox{{\linewidth}}{{!}}{{\begin{{tabular}}{{{alignment}}}",
         r"\toprule",
         " & ".join(map(_text, table.headings)) + r" \\",
         r"\midrule",
         *(_row(row, columns) for row in table.rows),
         r"\bottomrule",
-        r"\end{tabular}",
+        r"\end{tabular}}",
         rf"\par\smallskip\parbox{{\linewidth}}{{\scriptsize {_text(' '.join(table.notes))}}}",
         r"\end{table*}",
     ]
