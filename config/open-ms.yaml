@@ -8,4 +8,4 @@ resources:
   case_seconds: {im_moco: 60, ddo_in: 60}
 parameters:
   detector: {channels: 8, poolings: 3, train_steps: 700, batch_size: 2, learning_rate: 0.005, cosine_decay: true}
-  unet: {channels: 8, poolings: 4, residual: true, train_steps: 3000, learning_rate: 0.003}
+  unet: {channels: 8, poolings: 4, residual: true, train_steps: 2400, learning_rate: 0.003, objective: psnr}

@@ -1,5 +1,7 @@
 """A U-Net trained to map corrupted magnitude images to clean ones."""
 
+from typing import Literal
+
 import torch
 from torch import Tensor, nn
 
@@ -46,11 +48,18 @@ def network(*, channels: int = 32, poolings: int = 6, residual: bool = False) ->
 
 
 def train(
-    model: nn.Module, training: Training, *, train_steps: int = 40_000, learning_rate: float = 3e-4
+    model: nn.Module,
+    training: Training,
+    *,
+    train_steps: int = 40_000,
+    learning_rate: float = 3e-4,
+    objective: Literal["published", "psnr"] = "published",
 ) -> None:
     def loss(pairs: list[Case]) -> Tensor:
         (pair,) = pairs
         output, target = model(pair.scan), pair.reference.abs()
+        if objective == "psnr":
+            return (output - target).square().mean().clamp_min(1e-30).log()
         l1 = (output - target).abs().mean() / pair.scan.image().abs().std()
         return 0.16 * l1 + 0.84 * (1 - ssim(output / target.max(), target / target.max()))
 
