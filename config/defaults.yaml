@@ -46,7 +46,7 @@ motion:
   still:
     trajectory: still
     # A network that has only seen still scans would learn to do nothing.
-    training: {trajectory: steps}
+    training: {trajectory: excursions, movements: [5, 19], rotation: 10}
   steps:
     trajectory: steps
     movements: [2, 4]

@@ -1,5 +1,5 @@
 note: >-
-  A quick run: the networks, hash tables and step counts are smaller than the published ones.
+  A quick run: the networks, the hash tables and the training are smaller than the published ones.
 dataset: {source: phantom, matrix: 128}
 n_train: 64
 n_test: 6

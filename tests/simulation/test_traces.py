@@ -3,7 +3,8 @@ import pytest
 
 from mocobench.errors import UserError
 from mocobench.simulation.traces import read_trace
-from tests.helpers import phantom_case
+from mocobench.simulation.trajectories import draw_trajectory
+from tests.helpers import phantom_case, scenario
 
 # x, y and z in mm, then the rotations about them: 1°, 2° and 3°.
 MOVED = [0.5, -1.5, 2.0, *np.radians([1, 2, 3])]
@@ -52,3 +53,13 @@ def test_a_bad_trace_is_named_with_its_cause(name, text, cause, tmp_path):
     with pytest.raises(UserError, match=cause) as error:
         read_trace(tmp_path / name)
     assert name in str(error.value)
+
+
+def test_training_sees_motion_as_large_as_the_trace_but_never_the_trace():
+    measured, random = scenario("measured"), np.random.default_rng(0)
+    scored = draw_trajectory(measured, 200, random)[:, 0]
+    trained = [draw_trajectory(measured.for_training(), 200, random)[:, 0] for _ in range(100)]
+    correlations = np.corrcoef([scored, *trained])[0, 1:]
+    assert np.std(trained, axis=1).mean() == pytest.approx(scored.std(), rel=0.1)
+    assert abs(correlations.mean()) < 0.15
+    assert correlations.max() < 0.95

@@ -14,6 +14,7 @@ class Scenario(Section):
     translation: NonNegativeFloat = 2.0
     through_plane: bool = False
     trace: str | None = None
+    surrogate: bool = False
     scales: list[PositiveFloat] = Field(default=[1.0], min_length=1)
 
     order: Literal["linear", "centric", "interleaved"] = "linear"
@@ -40,4 +41,6 @@ class Scenario(Section):
 
     def for_training(self) -> "Scenario":
         """The scenario that networks scored on this one learn from."""
-        return Scenario(**self.model_dump(exclude={"training"}) | self.training)
+        # Every case plays the same trace, so a network must not be shown that very motion.
+        unseen = {"surrogate": self.trace is not None}
+        return Scenario(**self.model_dump(exclude={"training"}) | unseen | self.training)

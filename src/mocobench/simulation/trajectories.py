@@ -29,7 +29,8 @@ def draw_trajectory(scenario: Scenario, shots: int, rng: Generator) -> np.ndarra
             turns = count * np.arange(shots) / shots + rng.random()
             states[:, 6] = scenario.translation * np.sin(2 * np.pi * turns)
         case "trace":
-            states[:, :6] = _stretch(read_trace(trace_path(str(scenario.trace))), shots)
+            trace = read_trace(trace_path(str(scenario.trace)))
+            states[:, :6] = _stretch(_surrogate(trace, rng) if scenario.surrogate else trace, shots)
     if not scenario.through_plane:
         states[:, 3:6] = 0
     return states * rng.choice(scenario.scales)
@@ -68,6 +69,13 @@ def _drift(shots: int, count: int, rng: Generator) -> np.ndarray:
     time = np.linspace(0, 1, shots)[:, None]
     waves = np.sin(np.pi * rng.uniform(0.5, 3, (3, 1, 6)) * time + rng.uniform(0, 7, (3, 1, 6)))
     return (waves.mean(axis=0) + _steps(shots, count, rng)) / 2
+
+
+def _surrogate(trace: np.ndarray, rng: Generator) -> np.ndarray:
+    """Another trace with the same spectrum along each axis."""
+    spectrum = np.fft.rfft(trace, axis=0)
+    phases = np.exp(2j * np.pi * rng.random(spectrum.shape))
+    return np.fft.irfft(spectrum * phases, len(trace), axis=0)
 
 
 def _stretch(trace: np.ndarray, shots: int) -> np.ndarray:
