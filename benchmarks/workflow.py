@@ -6,10 +6,9 @@
 planning  a dry run of 1,000 cases
 cores     cases per hour on two cores against one
 growth    planning, scoring and the report at 100 and at 1,000 cases
-overhead  the share of a whole run's CPU time that is neither training nor correcting
+overhead  the share of a whole run on one core that is neither training nor correcting
 """
 
-import resource
 import subprocess
 import sys
 from pathlib import Path
@@ -32,7 +31,7 @@ def planning(out):
 
 def cores(out):
     settings = ["preset=open-ms", "dataset={source: phantom}", "mask=oracle", "scenarios=light"]
-    settings += ["methods=ddo_in", "n_test=4", "resources={job_seconds: 120}"]
+    settings += ["methods=ddo_in", "n_test=2", "resources={job_seconds: 60}"]
     times = []
     for count in "12":
         run(out / count, *settings, "--until", "simulate")
@@ -56,12 +55,10 @@ def growth(out):
 
 
 def overhead(out, *settings):
-    wall = run(out, *settings)
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    total = usage.ru_utime + usage.ru_stime
+    total = run(out, *settings, "--cores", "1")
     stored = [*out.glob("work/train/*.h5"), *out.glob("work/correct/*/*.h5")]
     work = sum(read_record(path)["seconds"] or 0 for path in stored)
-    print(f"{wall / 60:.1f} min, {total / 60:.1f} CPU min, {1 - work / total:.1%} of it overhead")
+    print(f"{total / 60:.1f} min on one core, {1 - work / total:.1%} of it overhead")
 
 
 if __name__ == "__main__":
