@@ -35,8 +35,15 @@ munged --force --key-file "$state/munge.key" --socket "$state/munge.socket" \
 slurmctld
 slurmd
 
+# The executor clears SLURM_* variables, and this configuration is not in the usual place.
+mkdir "$state/bin"
+printf '#!/bin/sh\nSLURM_CONF=%s exec %s "$@"\n' "$SLURM_CONF" "$(command -v srun)" >"$state/bin/srun"
+chmod +x "$state/bin/srun"
+export PATH=$state/bin:$PATH
+
 cd "$state"
 mocobench run preset=smoke "$@" --profile "$checkout/profiles/slurm" \
-    --slurm-status-command squeue --slurm-init-seconds-before-status-checks 5
+    --slurm-status-command squeue --slurm-init-seconds-before-status-checks 5 \
+    --seconds-between-status-checks 2
 test -s results/smoke/table1.md
 echo "Slurm ran $(squeue --noheader --states COMPLETED | wc -l) jobs."

@@ -85,6 +85,15 @@ def test_a_helper_or_a_script_beside_a_method_counts_as_its_code(project):
     assert len(digests) == 3
 
 
+def test_an_installed_method_counts_its_own_package_but_reads_no_library(tmp_path):
+    site = tmp_path / "site-packages"
+    for package in ("lab", "library"):
+        (site / package).mkdir(parents=True)
+        (site / package / "__init__.py").touch()
+    (site / "lab" / "method.py").write_text("import lab, library")
+    assert sources._inspect(site / "lab" / "method.py")[1] == [site / "lab" / "__init__.py"]
+
+
 @pytest.mark.parametrize(
     ("module", "expected"),
     [("kernels/bicubic.py", only("af")), ("reporting/latex.py", {REPORT}), ("cli.py", set())],

@@ -13,6 +13,7 @@ from mocobench.project import PACKAGE
 from mocobench.seeds import digest
 
 DISTRIBUTIONS = {"skimage": "scikit-image", "sklearn": "scikit-learn"}
+LIBRARY_FOLDERS = ("site-packages", "dist-packages")
 
 
 def code_digest(entries: Iterable[Path]) -> str:
@@ -77,6 +78,9 @@ def _module_files(name: str, importer: Path, level: int) -> list[Path]:
         root = importer.parents[level - 1]
     else:
         root = next(folder for folder in importer.parents if not (folder / "__init__.py").exists())
+        # Beside an installed package lie all the libraries, which count by their versions alone.
+        if root.name in LIBRARY_FOLDERS and parts[0] != importer.relative_to(root).parts[0]:
+            return []
     stems = (root.joinpath(*parts[: depth + 1]) for depth in range(len(parts)))
     files = (file for stem in stems for file in (Path(f"{stem}.py"), stem / "__init__.py"))
     return [file for file in files if file != importer and file.is_file()]
