@@ -41,7 +41,9 @@ class MotionEncoding:
     slab_step: float = 1.0
 
     def forward(self, slab: Tensor) -> Tensor:
-        if self._one_transform_will_do():
+        uniform = len(self.maps) == 1 and bool(self.maps.eq(1).all())
+        # With no coil to move under, a rigid head only moves the samples in k-space.
+        if uniform and self.resampling == "exact" and self.motion.is_rigid_in_plane:
             image = slab[self.slab_depth // 2]
             moved = RigidSpectrum(self.motion.poses, image.shape, self.spacing).forward(image)
             return (torch.where(self.motion.mask, moved, fft(image)) * self.measured)[None]
@@ -50,7 +52,7 @@ class MotionEncoding:
             image = cut.forward(slab) if cut else slab[self.slab_depth // 2]
             for warp in warps:
                 image = warp.forward(image)
-            coil_images = self.maps * image
+            coil_images = image[None] if uniform else self.maps * image
             if len(lines) >= MANY_LINES:
                 hybrid[..., lines] = fft(coil_images, (-1,))[..., lines]
             else:
@@ -70,11 +72,6 @@ class MotionEncoding:
             else:
                 slab[self.slab_depth // 2] += image
         return slab
-
-    def _one_transform_will_do(self) -> bool:
-        """With no coil to move under, a rigid head only moves the samples in k-space."""
-        uniform = len(self.maps) == 1 and bool(self.maps.eq(1).all())
-        return uniform and self.resampling == "exact" and self.motion.is_rigid_in_plane
 
     def _states(self) -> Iterator[tuple[Tensor, Operator | None, list[Operator]]]:
         """Each distinct motion state: its lines, its cut through the slab, and its warps."""

@@ -33,10 +33,13 @@ class Resampling:
         interpolation: Interpolation = "bilinear",
     ) -> None:
         axes = [
-            position * (2 / (step * (n - 1))) + (2 * (n // 2) / (n - 1) - 1)
+            (position * (2 / (step * (n - 1)))).add_(2 * (n // 2) / (n - 1) - 1)
             for position, n, step in zip(positions, shape, spacing, strict=True)
         ]
-        grid = torch.stack(torch.broadcast_tensors(*axes[::-1]), dim=-1)
+        if len(axes) == 2:  # Several times as fast as stacking.
+            grid = torch.view_as_real(torch.complex(axes[1], axes[0]))
+        else:
+            grid = torch.stack(torch.broadcast_tensors(*axes[::-1]), dim=-1)
         self.grid = grid.reshape((1,) * (len(shape) - 1) + grid.shape)
         self.shape = tuple(shape)
         self.interpolation = interpolation
