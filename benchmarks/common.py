@@ -3,7 +3,6 @@
 import multiprocessing
 import os
 import resource
-import time
 from dataclasses import replace
 from itertools import count
 
@@ -20,12 +19,13 @@ from mocobench.plugins.discovery import find_method
 from mocobench.plugins.method import Method
 from mocobench.simulation.scenario import Scenario
 from mocobench.simulation.simulate import simulate
+from mocobench.workflow.estimate import time_call
 from mocobench.workflow.job import THREAD_VARIABLES
 
 
-def phantom_slice(shape=(320, 320), index=0):
+def phantom_slice(shape=(320, 320)):
     catalog = build_catalog(DataSettings(matrix=max(shape)), seed=0)
-    ((_, still),) = prepare_slices(catalog, "validation", [index])
+    ((_, still),) = prepare_slices(catalog, "validation", [0])
     image = resize_centred(torch.from_numpy(still.image), shape).numpy()
     return replace(still, image=image, measured=np.ones(shape[1], bool))
 
@@ -44,14 +44,7 @@ def paper_case(shape, movements):
 
 def seconds(run, repeats=1):
     """The shortest of some runs."""
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        run()
-        if torch.cuda.is_initialized():
-            torch.cuda.synchronize()
-        times.append(time.perf_counter() - started)
-    return min(times)
+    return min(time_call(run) for _ in range(repeats))
 
 
 def method_seconds(name, case, device="cpu", **parameters):

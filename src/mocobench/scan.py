@@ -6,7 +6,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from mocobench.physics.coils import combine, estimate_maps, has_gaps
+from mocobench.physics.coils import combine, estimate_maps
 from mocobench.physics.fourier import fft
 
 
@@ -31,11 +31,6 @@ class Scan:
     def measured(self) -> Tensor:
         """(phase,): the lines that were acquired."""
         return self.shots >= 0
-
-    @property
-    def undersampled(self) -> bool:
-        """Whether lines were left out between measured ones. Zero padding does not count."""
-        return has_gaps(self.measured)
 
     @cached_property
     def coil_maps(self) -> Tensor:

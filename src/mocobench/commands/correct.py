@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from tqdm import trange
 
 from mocobench.data.settings import PhaseAxis
@@ -51,27 +50,29 @@ def main(
         )
     images = []
     for index in trange(len(volume), desc=method, unit="slice", disable=None):
-        scan = Scan.from_kspace(torch.as_tensor(volume.kspace(index)).to(device), volume.spacing)
+        scan = Scan.from_kspace(volume.kspace(index).to(device), volume.spacing)
         try:
             images.append(_correct_slice(scan, corrector, detector))
         except Skip as reason:
             print(f"Slice {index} is left as it was: {reason}", file=sys.stderr)
-            images.append(_correct_slice(scan, None, None))
+            images.append(_uncorrected(scan))
     write_reconstruction(volume, np.stack(images), output)
     if picture:
         middle = len(volume) // 2
-        before = _correct_slice(
-            Scan.from_kspace(torch.as_tensor(volume.kspace(middle))), None, None
-        )
+        before = _uncorrected(Scan.from_kspace(volume.kspace(middle)))
         with atomic(picture) as scratch:
             before_and_after(before, images[middle], declaration.title, scratch)
 
 
-def _correct_slice(scan: Scan, corrector: Method | None, detector: Method | None) -> np.ndarray:
+def _uncorrected(scan: Scan) -> np.ndarray:
     if not scan.measured.any():
         return np.zeros(scan.kspace.shape[1:], np.float32)
-    if corrector is None:
-        return scan.image().abs().numpy(force=True)
+    return scan.image().abs().numpy(force=True)
+
+
+def _correct_slice(scan: Scan, corrector: Method, detector: Method | None) -> np.ndarray:
+    if not scan.measured.any():
+        return _uncorrected(scan)
     found = detector.correct(scan, 0).mask if detector else None
     mask = None if found is None else found.to(scan.kspace.device)
     return corrector.correct(scan, 0, mask).image.abs().float().numpy()

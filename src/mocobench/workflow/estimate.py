@@ -60,7 +60,7 @@ def _time_task(rule: str, task: Task, pair: Case) -> float:
         method.build(0)
     inputs = (pair.scan, 0, pair.mask, pair.motion)
     if "steps" not in parameters:
-        return _seconds(lambda: method.correct(*inputs))
+        return time_call(lambda: method.correct(*inputs))
     return _scaled(
         lambda steps: method.with_parameters(steps=steps).correct(*inputs), parameters["steps"]
     )
@@ -68,11 +68,11 @@ def _time_task(rule: str, task: Task, pair: Case) -> float:
 
 def _scaled(run: Callable[[int], Any], steps: int) -> float:
     run(FEW)
-    few, more = _seconds(lambda: run(FEW)), _seconds(lambda: run(MORE))
+    few, more = time_call(lambda: run(FEW)), time_call(lambda: run(MORE))
     return few + (steps - FEW) * max(0, more - few) / (MORE - FEW)
 
 
-def _seconds(run: Callable[[], Any]) -> float:
+def time_call(run: Callable[[], Any]) -> float:
     started = time.perf_counter()
     run()
     if torch.cuda.is_initialized():
