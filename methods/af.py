@@ -11,6 +11,7 @@ from mocobench.physics.fourier import ifft
 from mocobench.physics.groups import Groups
 
 TITLE = "AF"
+MOTION_MODEL = ("brief",)
 
 
 def pixel_maps(poses: Tensor, spacing: Tensor, centre: Tensor) -> Tensor:

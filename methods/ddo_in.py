@@ -17,6 +17,7 @@ from mocobench.networks.implicit.fit import Settings, fit, mean_square
 from mocobench.physics.fourier import centred_axis, ifft
 
 TITLE = "DDO-IN"
+MOTION_MODEL = ("brief", "non-rigid")
 
 
 def low_pass(kspace: Tensor, share: float) -> Tensor:

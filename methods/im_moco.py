@@ -8,6 +8,7 @@ from mocobench import Result, Scan
 from mocobench.networks.implicit.fit import Settings, fit, mean_square
 
 TITLE = "IM-MoCo"
+MOTION_MODEL = ("brief", "non-rigid")
 
 
 def data_consistency(predicted: Tensor, measured: Tensor, progress: float) -> Tensor:

@@ -6,6 +6,7 @@ from mocobench import Scan, Skip
 from mocobench.reconstruction.correction import reject_lines
 
 TITLE = "Line rejection"
+MOTION_MODEL = ("brief", "non-rigid", "through-plane", "interleaved", "undersampled")
 
 
 def correct(scan: Scan, mask: Tensor, *, rounds: int = 16, fewest_clean: float = 0.25) -> Tensor:

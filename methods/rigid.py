@@ -12,6 +12,7 @@ from mocobench.reconstruction.correction import estimate_motion
 from mocobench.reconstruction.search import Reach
 
 TITLE = "Rigid"
+MOTION_MODEL = ("brief", "lasting", "interleaved", "undersampled")
 
 
 def correct(
