@@ -93,6 +93,16 @@ def test_too_few_subjects(tmp_path, catalog_of):
         catalog_of(split=(4, 1, 1))
 
 
+def test_narrow_scans_are_left_out_by_their_stored_matrix(tmp_path, catalog_of):
+    for seed, (shape, recon) in enumerate([((128, 64), (48, 48)), ((128, 63), (64, 64))]):
+        write_fastmri(tmp_path / f"{shape[1]}.h5", heads(seed, 1, recon), shape=shape)
+    assert len(catalog_of().entries) == 2
+    catalog = catalog_of(min_width=64)
+    assert [entry.files for entry in catalog.entries] == [["64.h5"]]
+    assert catalog.notes == ["Left out 63.h5: It is narrower than `min_width`, 64."]
+    assert "without scans under 64 pixels wide" in catalog.description
+
+
 def test_no_scan_of_the_contrast(three_people, catalog_of):
     with pytest.raises(UserError, match=r"(?s)No scan.*contrast is T1.*FLAIR"):
         catalog_of(contrasts=["FLAIR"])

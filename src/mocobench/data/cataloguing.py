@@ -114,6 +114,8 @@ def _describe(settings: DataSettings, scans: list[Found]) -> str:
             most = f"up to {settings.slices_per_scan} " if settings.slices_per_scan else ""
             choices.add(f"{most}slices at {_heights(settings)} of each scan")
     facts = [f"{settings.matrix} × {settings.matrix}", *sorted(choices)]
+    if settings.min_width:
+        facts.append(f"without scans under {settings.min_width} pixels wide")
     if kind == "HDF5":
         if settings.crop:
             facts.append(f"cropped to the central {settings.crop} pixels")

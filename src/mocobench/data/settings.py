@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, PositiveInt, field_validator
 
 from mocobench.data.naming import contrast_name
 from mocobench.schema import Section
@@ -22,7 +22,8 @@ class DataSettings(Section):
     """The user's scans, in place of any source."""
     manifest: Path | None = None
     """A CSV file that names subjects, splits and slices. By default, the folder's manifest.csv."""
-    matrix: int = Field(320, ge=32, le=512)
+    matrix: PositiveInt = Field(320, le=512)
+    """Its lower limit comes from the metrics, so the plan of a run checks that."""
     contrasts: list[str] | None = Field(None, min_length=1)
     slice_choice: Literal["height", "paper"] = "height"
     """`paper` takes one slice per scan: the first for testing, and otherwise the second."""
@@ -32,6 +33,8 @@ class DataSettings(Section):
     """At most this many, evenly spread over the height range. By default, all."""
     crop: int | None = Field(None, ge=32)
     """Keep at most this many central pixels a side of raw data. By default, the whole head."""
+    min_width: PositiveInt | None = None
+    """Leave out scans whose stored matrix has a shorter side than this."""
     coil_combination: Literal["adaptive", "paper"] = "adaptive"
     phase_axis: PhaseAxis | None = None
     """The phase-encode direction in the upright image. By default the file's, else horizontal."""

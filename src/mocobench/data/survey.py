@@ -133,6 +133,8 @@ class Survey:
             contrast = row.contrast or volume.contrast
             if wanted and contrast not in wanted:
                 raise NotAScan(f"Its contrast is {contrast}, and `contrasts` is {some(wanted)}.")
+            if min(volume.shape) < (self.settings.min_width or 0):
+                raise NotAScan(f"It is narrower than `min_width`, {self.settings.min_width}.")
             checksum = _checksum(paths)
             if checksum in GHOSTED:
                 raise NotAScan("This open-ms volume has real motion ghosts, so it is no reference.")

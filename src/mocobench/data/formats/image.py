@@ -47,8 +47,9 @@ class ImageVolume(Volume):
         self._turn[slice_axis, 1] = 1  # Slices keep the numbers that they have in the file.
 
         order = np.argsort(self._turn[:, 0])
-        self.slices, *plane = (stored_shape[axis] for axis in order)
-        check_size(self.slices, plane)
+        self.slices, rows, columns = (stored_shape[axis] for axis in order)
+        self.shape = (rows, columns)
+        check_size(self.slices, self.shape)
         self.step, height, width = sizes[order].tolist()
         self.spacing = (height, width)
 

@@ -21,6 +21,8 @@ class Volume(ABC):
     """Slices are numbered as stored. Faults are raised without the file's name."""
 
     slices: int
+    shape: tuple[int, int]
+    """(readout, phase) as stored."""
     spacing: tuple[float, float]
     """Pixel size in mm along readout and phase."""
     step: float
