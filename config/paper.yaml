@@ -3,6 +3,7 @@ dataset:
   source: folder
   matrix: 320
   crop: 320
+  min_width: 320
   contrasts: [T2]
   slice_choice: paper
   coil_combination: paper
