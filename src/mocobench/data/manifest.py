@@ -1,7 +1,5 @@
 """The CSV file in which a user names each scan's subject, split, slices and contrast."""
 
-import csv
-import io
 import re
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -11,6 +9,7 @@ from unicodedata import normalize
 from mocobench.data.formats.volume import MAX_SLICES
 from mocobench.data.naming import contrast_name
 from mocobench.data.settings import SPLITS, Split
+from mocobench.data.spreadsheet import read_cells
 from mocobench.errors import UserError, unknown
 
 COLUMNS = ("file", "subject", "split", "slices", "contrast")
@@ -32,7 +31,7 @@ class Row:
 
 def read_manifest(path: Path) -> tuple[list[Row], list[str]]:
     """The rows, and the names of the user's own columns, which are ignored."""
-    table = _read_cells(path)
+    table = read_cells(path)
     if len(table) < 2:
         raise UserError(f"{path} lists no scans. Write a header, then one row per scan.")
     line, header = table[0][0], [cell.lower() for cell in table[0][1]]
@@ -53,18 +52,6 @@ def read_manifest(path: Path) -> tuple[list[Row], list[str]]:
 def comparable(path: str) -> str:
     """One spelling of a path, whichever system wrote it."""
     return normalize("NFC", PureWindowsPath(path).as_posix())
-
-
-def _read_cells(path: Path) -> list[tuple[int, list[str]]]:
-    """The rows that are not empty, each with its line number."""
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-        delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-    except (UnicodeDecodeError, csv.Error) as error:
-        raise UserError(f"{path} is not UTF-8 CSV ({error}). Save it as 'CSV UTF-8'.") from None
-    return [(line, cells) for line, cells in rows if any(cells)]
 
 
 def _check_header(header: list[str]) -> None:

@@ -6,6 +6,9 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_
 
 from mocobench.schema import Section
 
+TraceFormat = Literal["spm", "fsl", "afni", "fmriprep"]
+TraceUnits = Literal["radians", "degrees"]
+
 
 class Scenario(Section):
     trajectory: Literal["still", "excursions", "steps", "drift", "periodic", "trace"]
@@ -14,6 +17,8 @@ class Scenario(Section):
     translation: NonNegativeFloat = 2.0
     through_plane: bool = False
     trace: str | None = None
+    trace_format: TraceFormat | None = None
+    trace_units: TraceUnits | None = None
     surrogate: bool = False
     scales: list[PositiveFloat] = Field(default=[1.0], min_length=1)
 

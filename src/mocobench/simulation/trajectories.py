@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from mocobench.simulation.scenario import Scenario
-from mocobench.simulation.traces import read_trace, trace_path
+from mocobench.simulation.traces import scenario_trace
 
 # An excursion lasts up to 9 of 320 lines.
 LONGEST_EXCURSION = 9 / 320
@@ -29,7 +29,7 @@ def draw_trajectory(scenario: Scenario, shots: int, rng: Generator) -> np.ndarra
             turns = count * np.arange(shots) / shots + rng.random()
             states[:, 6] = scenario.translation * np.sin(2 * np.pi * turns)
         case "trace":
-            trace = read_trace(trace_path(str(scenario.trace)))
+            trace = scenario_trace(scenario)
             states[:, :6] = _stretch(_surrogate(trace, rng) if scenario.surrogate else trace, shots)
     if not scenario.through_plane:
         states[:, 3:6] = 0

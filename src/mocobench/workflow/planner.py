@@ -212,6 +212,6 @@ def _identify(scenario: Scenario) -> dict[str, Any]:
     """A scenario's settings, with its trace's poses in place of the file's name."""
     if scenario.trace is None:
         return scenario.model_dump()
-    from mocobench.simulation.traces import read_trace, trace_path  # Spares other runs numpy.
+    from mocobench.simulation.traces import scenario_trace  # Spares other runs numpy.
 
-    return scenario.model_dump() | {"trace": read_trace(trace_path(scenario.trace)).tolist()}
+    return scenario.model_dump() | {"trace": scenario_trace(scenario).tolist()}
