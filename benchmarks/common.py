@@ -51,9 +51,8 @@ def method_seconds(name, case, device="cpu", **parameters):
     """One correction as a run makes it: through the plugin interface, with its kernels loaded."""
     method = Method(find_method(name), parameters, device)
     inputs = case.scan.to(device), 0, case.mask.to(device)
-    warm_up = method.with_parameters(steps=1) if "steps" in method.values else method
-    warm_up.correct(*inputs)
-    return seconds(lambda: method.correct(*inputs))
+    method.with_steps("correct", 1).correct(*inputs)
+    return method.timed(*inputs)[1]
 
 
 def peak_gigabytes():

@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, Validat
 from mocobench.data.settings import DataSettings
 from mocobench.errors import UserError, unknown
 from mocobench.evaluation.settings import Scoring
+from mocobench.plugins.declaration import METHOD_FUNCTIONS
 from mocobench.plugins.discovery import local_plugins
 from mocobench.project import PROJECT
 from mocobench.schema import Section
@@ -24,6 +25,19 @@ def _split_names(names: Any) -> Any:
     return list(dict.fromkeys(map(str, names))) if isinstance(names, list) else names
 
 
+def _qualify(parameters: Any) -> Any:
+    """Spell `{train: {steps: 9}}` as `{train.steps: 9}`."""
+    if not isinstance(parameters, Mapping):
+        return parameters
+    flat: dict[str, Any] = {}
+    for key, value in parameters.items():
+        grouped = key in METHOD_FUNCTIONS and isinstance(value, Mapping)
+        flat |= {f"{key}.{name}": value[name] for name in value} if grouped else {key: value}
+    return flat
+
+
+Parameters = Annotated[dict[str, Any], BeforeValidator(_qualify)]
+Sweep = Annotated[dict[str, Annotated[list[Any], Field(min_length=1)]], BeforeValidator(_qualify)]
 Names = Annotated[list[str], BeforeValidator(_split_names)]
 UserPath = Annotated[Path, BeforeValidator(lambda path: Path(str(path)).expanduser())]
 MaskSource = Literal["detector", "oracle"]
@@ -34,9 +48,9 @@ class Variant(Section):
 
     method: str
     title: str | None = None
-    parameters: dict[str, Any] = Field(default={})
+    parameters: Parameters = Field(default={})
     mask: MaskSource | None = None
-    sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default={})
+    sweep: Sweep = Field(default={})
     select: str | None = None
 
 
@@ -65,7 +79,7 @@ class Settings(Section):
     scenarios: Names = Field(min_length=1)
     motion: dict[str, Scenario]
     methods: Names = Field(min_length=1)
-    parameters: dict[str, dict[str, Any]]
+    parameters: dict[str, Parameters]
     variants: dict[str, Variant]
     mask: MaskSource
     reuse: PositiveInt

@@ -4,7 +4,7 @@ from mocobench.errors import UserError
 from mocobench.plugins.declaration import read_method
 from mocobench.plugins.discovery import DETECTOR, find_plugins
 
-NEEDS = {"model": "is trained", "mask": "uses the line mask", "truth": "is a bound"}
+NEEDS = {"model": "is trained", "mask": "uses the line mask", "truth": "is given the true motion"}
 
 
 def main() -> None:
@@ -16,6 +16,8 @@ def main() -> None:
             continue
         traits = ", ".join(text for argument, text in NEEDS.items() if method.needs(argument))
         print(f"{name}: {method.summary}{traits and f' ({traits})'}")
+        if method.motion_model is not None:
+            print(f"    (its model of motion: {', '.join(method.motion_model) or 'none'})")
         for key, parameter in method.parameters.items():
             print(f"    {key}: {parameter.annotation} = {parameter.default!r}")
         print()

@@ -2,6 +2,7 @@
 
 import traceback
 from collections.abc import Callable, Iterator, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -55,10 +56,9 @@ def sample_case(shape: tuple[int, int] = (64, 64), coils: int = 1, moves: bool =
 
 def _prepare(path: Path, parameters: Mapping[str, Any]) -> Method:
     method = Method(path, parameters)
-    if "train_steps" in method.values:
-        method = method.with_parameters(train_steps=MOST_TRAINING_STEPS)
     if method.declaration.is_trained:
-        method.train(Training(lambda _: sample_case(), seed=0), seed=0)
+        method = method.with_steps("train", MOST_TRAINING_STEPS)
+        method.train(Training(lambda _: deepcopy(sample_case()), seed=0), seed=0)
     return method
 
 
@@ -80,7 +80,7 @@ def _attempt(title: str, check: Callable[..., str | None], path: Path) -> Outcom
 
 def _magnitude(method: Method, case: Case, gain: float = 1) -> Tensor:
     scan = replace(case.scan, kspace=gain * case.scan.kspace).to("cpu")
-    return method.correct(scan, 0, case.mask.clone(), case.motion.to("cpu")).image.abs().float()
+    return method.correct(scan, 0, case.mask.clone(), deepcopy(case.motion)).image.abs().float()
 
 
 def _runs_on(*cases: dict[str, Any]) -> Callable[[Method], None]:
@@ -111,7 +111,7 @@ def _keeps_scale(method: Method) -> str | None:
 def _keeps_input(method: Method) -> str | None:
     case = sample_case()
     scan, mask = case.scan.to("cpu"), case.mask.clone()
-    method.correct(scan, 0, mask, case.motion.to("cpu"))
+    method.correct(scan, 0, mask, deepcopy(case.motion))
     pairs = ((scan.kspace, case.scan.kspace), (scan.shots, case.scan.shots), (mask, case.mask))
     if all(torch.equal(*pair) for pair in pairs):
         return None
@@ -121,7 +121,7 @@ def _keeps_input(method: Method) -> str | None:
 def _repeats(method: Method) -> str | None:
     if torch.equal(*(_magnitude(method, sample_case()) for _ in range(2))):
         return None
-    return "Two runs differ. Use torch's or np.random's generator, and keep no state between calls."
+    return "Two runs differ. Use torch's or np.random's generator, and no clock or scratch file."
 
 
 CHECKS: dict[str, Callable[[Method], str | None]] = {

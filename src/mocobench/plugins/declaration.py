@@ -2,13 +2,16 @@
 
 import ast
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Optional
+from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from mocobench.errors import UserError, unknown
+from mocobench.plugins.motion_model import KINDS
+from mocobench.plugins.parameters import Parameter
 
 # The arguments that the harness can supply to each function, by name.
 METHOD_FUNCTIONS = {
@@ -16,21 +19,9 @@ METHOD_FUNCTIONS = {
     "network": (),
     "train": ("model", "training"),
 }
-METRIC_FUNCTIONS = {"score": ("image", "reference", "region", "whole", "head")}
-TYPE_NAMES = {"Literal": Literal, "Optional": Optional} | {
-    kind.__name__: kind for kind in (bool, int, float, str, list, tuple)
-}
-
-
-@dataclass(frozen=True)
-class Parameter:
-    default: Any
-    annotation: str
-
-    def convert(self, value: Any) -> Any:
-        """`value` as this parameter's type. The command line gives every value as text."""
-        kind = eval(self.annotation, {"__builtins__": {}}, TYPE_NAMES)
-        return TypeAdapter(kind).validate_python(value)
+METRIC_FUNCTIONS = {"score": ("image", "reference", "region", "whole", "head", "blank")}
+# The parameters that say how long a function runs, the first that it has counting.
+STEP_NAMES = {"train": ("train_steps", "steps"), "correct": ("steps",)}
 
 
 @dataclass(frozen=True)
@@ -64,35 +55,66 @@ class Declaration:
         return "train" in self.functions
 
     @property
+    def motion_model(self) -> list[str] | None:
+        """The kinds of motion that the method is made for, if it states them."""
+        stated = self.constants.get("MOTION_MODEL")
+        if stated is None:
+            return None
+        return sorted(map(str, stated)) if isinstance(stated, tuple | list | set) else [str(stated)]
+
+    @property
     def parameters(self) -> dict[str, Parameter]:
+        """By key: the name, or `function.name` where several functions have that name."""
         return {
-            name: parameter
-            for function in self.functions.values()
-            for name, parameter in function.parameters.items()
+            self.key(function, name): parameter
+            for function, declared in self.functions.items()
+            for name, parameter in declared.parameters.items()
         }
+
+    def key(self, function: str, name: str) -> str:
+        shared = sum(name in declared.parameters for declared in self.functions.values()) > 1
+        return f"{function}.{name}" if shared else name
+
+    def keys_of(self, setting: str) -> list[str]:
+        """The keys that a name, with or without its function, may stand for."""
+        return [
+            self.key(function, name)
+            for function, declared in self.functions.items()
+            for name in declared.parameters
+            if setting in (name, f"{function}.{name}")
+        ]
+
+    def steps_key(self, function: str) -> str | None:
+        names = (
+            name for name in STEP_NAMES[function] if name in self.functions[function].parameters
+        )
+        return next((self.key(function, name) for name in names), None)
 
     def needs(self, argument: str) -> bool:
         return argument in self.functions["correct"].arguments
 
     def resolve(self, chosen: Mapping[str, Any]) -> dict[str, Any]:
         """Every parameter's value: the chosen one, checked and converted, or else the default."""
-        values = {name: parameter.default for name, parameter in self.parameters.items()}
+        values = {key: parameter.default for key, parameter in self.parameters.items()}
         for name, value in chosen.items():
-            if name not in values:
+            if not (keys := self.keys_of(name)):
                 raise unknown(f"parameter of {self.path.stem}", name, values)
+            if len(keys) > 1:
+                raise UserError(
+                    f"{self.path.stem}: more than one function has '{name}'. Set "
+                    f"{' or '.join(keys)}."
+                )
             try:
-                values[name] = self.parameters[name].convert(value)
+                values[keys[0]] = self.parameters[keys[0]].convert(value)
             except ValidationError as error:
                 problem = error.errors()[0]["msg"]
                 raise UserError(f"{self.path.stem}: {name} is {value!r}. {problem}.") from None
         return values
 
-    def parameters_for(self, values: Mapping[str, Any], *functions: str) -> dict[str, Any]:
-        return {
-            name: values[name]
-            for function in functions
-            for name in self.functions[function].parameters
-        }
+    def values_of(self, values: Mapping[str, Any], *functions: str) -> dict[str, Any]:
+        """The part of `values` that some functions use."""
+        keys = (self.key(f, name) for f in functions for name in self.functions[f].parameters)
+        return {key: values[key] for key in keys}
 
 
 def read_method(path: Path) -> Declaration:
@@ -103,6 +125,8 @@ def read_method(path: Path) -> Declaration:
             f"{path}: a trained method needs all of network(), train(model, training) and "
             "correct(scan, model)."
         )
+    for kind in set(method.motion_model or ()) - KINDS.keys():
+        raise unknown(f"kind of motion in the MOTION_MODEL of {path}:", kind, KINDS)
     return method
 
 
@@ -122,8 +146,9 @@ def _read(path: Path, supplied: Mapping[str, tuple[str, ...]], example: str) -> 
         match node:
             case ast.FunctionDef(name=name) if name in supplied:
                 functions[name] = _read_function(path, node, supplied[name])
-            case ast.Assign(targets=[ast.Name(id=name)], value=ast.Constant(value=value)):
-                constants[name] = value
+            case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
+                with suppress(ValueError, TypeError):  # Only plain values can be read unrun.
+                    constants[name] = ast.literal_eval(node.value or "None")
     if next(iter(supplied)) not in functions:
         raise UserError(
             f"{path} needs a function such as '{example}'. If the file is a helper, start its "
@@ -151,15 +176,5 @@ def _read_function(path: Path, node: ast.FunctionDef, supplied: tuple[str, ...])
                 f"default, as in '{argument.arg}: int = 3', to make it a parameter. The harness "
                 f"supplies only: {', '.join(supplied) or 'nothing'}."
             ) from None
-        function.parameters[argument.arg] = Parameter(value, _type_of(argument, value))
+        function.parameters[argument.arg] = Parameter.read(argument.annotation, value)
     return function
-
-
-def _type_of(argument: ast.arg, default: Any) -> str:
-    """The annotation if it is made of plain types, and otherwise the default's type."""
-    if argument.annotation:
-        names = {node.id for node in ast.walk(argument.annotation) if isinstance(node, ast.Name)}
-        if names and names <= TYPE_NAMES.keys():
-            return ast.unparse(argument.annotation)
-    kind = type(default).__name__
-    return kind if kind in TYPE_NAMES else "int | float | str | None"

@@ -1,28 +1,40 @@
-"""Importing a plugin file, and calling its functions with what they ask for."""
+"""Importing a plugin file afresh, and calling its functions with what they ask for."""
 
 import sys
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from copy import deepcopy
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from mocobench.plugins.declaration import Declaration
+from mocobench.plugins.isolation import isolated
 from mocobench.seeds import digest
 
+Functions = dict[str, Callable[..., Any]]
+"""Each takes, by name, all that is available, and passes on what the plugin asks for."""
 
-@cache
-def load_module(path: Path) -> ModuleType:
-    """Import `path`: by its own name inside a package, else so that it shadows no library."""
-    root = path.parent
-    while (root / "__init__.py").exists():
-        root = root.parent
-    # Last, so that helpers beside the file are found but a method called `json` harms nothing.
-    sys.path.append(str(root))
-    if root != path.parent:
-        parts = path.relative_to(root).with_suffix("").parts
-        return import_module(".".join(parts).removesuffix(".__init__"))
+
+@contextmanager
+def fresh(plugin: Declaration, values: Mapping[str, Any]) -> Iterator[Functions]:
+    """The plugin's functions with their parameters, from a module that lasts for this block."""
+    root = next(folder for folder in plugin.path.parents if not (folder / "__init__.py").exists())
+    parts = plugin.path.relative_to(root).parts
+    with isolated(root / parts[0]):
+        # Last, so that helpers beside the file are found but a method called `json` harms nothing.
+        sys.path.append(str(root))
+        if len(parts) > 1:
+            module = import_module(".".join(parts).removesuffix(".py").removesuffix(".__init__"))
+        else:
+            module = _run_file(plugin.path)
+        yield {name: partial(_call, plugin, module, name, values) for name in plugin.functions}
+
+
+def _run_file(path: Path) -> ModuleType:
+    """Under a name that shadows no library."""
     module = ModuleType(f"mocobench_plugin_{digest(path)}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
@@ -31,8 +43,15 @@ def load_module(path: Path) -> ModuleType:
     return module
 
 
-def call(plugin: Declaration, function: str, values: Mapping[str, Any], /, **available: Any) -> Any:
+def _call(
+    plugin: Declaration,
+    module: ModuleType,
+    function: str,
+    values: Mapping[str, Any],
+    /,
+    **available: Any,
+) -> Any:
     declared = plugin.functions[function]
     arguments = {name: available[name] for name in declared.arguments if name in available}
-    parameters = plugin.parameters_for(values, function)
-    return getattr(load_module(plugin.path), function)(**arguments, **parameters)
+    parameters = {name: values[plugin.key(function, name)] for name in declared.parameters}
+    return getattr(module, function)(**arguments, **deepcopy(parameters))

@@ -1,7 +1,9 @@
 """The one way in which any method is trained and applied."""
 
 import random
+import time
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
@@ -14,49 +16,83 @@ from torch import Tensor, nn
 from mocobench.errors import UserError
 from mocobench.physics.motion import Motion
 from mocobench.plugins.declaration import read_method
-from mocobench.plugins.loading import call, load_module
+from mocobench.plugins.loading import Functions, fresh
 from mocobench.scan import Result, Scan
 from mocobench.store import read_record
-from mocobench.training import Training, load_weights
+from mocobench.training import Training, load_weights, weights_of
 
 
 class Method:
-    def __init__(self, path: Path, parameters: Mapping[str, Any], device: str = "cpu") -> None:
-        self.declaration = read_method(path)
-        self.values = self.declaration.resolve(parameters)
-        self.device = device
-        self.model: nn.Module | None = None
-        load_module(path)
+    """Each call gets a fresh module and network, and leaves nothing behind for the next."""
 
-    def with_parameters(self, **changes: Any) -> "Method":
+    def __init__(self, path: Path, parameters: Mapping[str, Any], device: str = "cpu") -> None:
+        """`parameters` are as a run records them, where one name may have served all functions."""
+        self.declaration = declaration = read_method(path)
+        self.values = declaration.resolve(
+            {
+                key: value
+                for name, value in parameters.items()
+                for key in declaration.keys_of(name) or [name]
+            }
+        )
+        self.device = device
+        self._weights: dict[str, np.ndarray] | None = None
+        with self._fresh():
+            pass  # A file that cannot be imported says so now.
+
+    def steps(self, function: str) -> int | None:
+        """How many steps `train` or `correct` takes, if a parameter says."""
+        key = self.declaration.steps_key(function)
+        return self.values[key] if key else None
+
+    def with_steps(self, function: str, steps: int) -> "Method":
         changed = copy(self)
-        changed.values = self.values | changes
+        if key := self.declaration.steps_key(function):
+            changed.values = self.values | {key: steps}
         return changed
 
-    def build(self, seed: int) -> nn.Module:
-        seed_everything(seed)
-        model = self.model = call(self.declaration, "network", self.values).to(self.device)
-        return model
-
-    def train(self, training: Training, seed: int) -> nn.Module:
-        model = self.build(seed)
-        call(self.declaration, "train", self.values, model=model, training=training)
-        return model
+    def train(self, training: Training, seed: int) -> dict[str, np.ndarray]:
+        """The trained weights, which are all that `correct` gets from the training."""
+        with self._fresh() as functions:
+            model = self._network(functions, seed)
+            functions["train"](model=model, training=training)
+            self._weights = weights_of(model)
+        return self._weights
 
     def load(self, weights: Path) -> None:
-        load_weights(self.build(0), read_record(weights))
+        self._weights = read_record(weights)
 
     def correct(
         self, scan: Scan, seed: int, mask: Tensor | None = None, truth: Motion | None = None
     ) -> Result:
         """The checked result on the CPU. The method gets `truth` only if it asks by name."""
-        seed_everything(seed)
+        return self.timed(scan, seed, mask, truth)[0]
+
+    def timed(
+        self, scan: Scan, seed: int, mask: Tensor | None = None, truth: Motion | None = None
+    ) -> tuple[Result, float]:
+        """The result of `correct`, and the seconds that it took once all was loaded."""
         available: dict[str, object] = {"scan": scan, "mask": mask, "truth": truth}
-        if self.model is not None:
-            available["model"] = self.model.eval().requires_grad_(False)
         supplied = {name: value for name, value in available.items() if value is not None}
-        returned = call(self.declaration, "correct", self.values, **supplied)
-        return _checked(returned if isinstance(returned, Result) else Result(returned), scan)
+        with self._fresh() as functions:
+            if self.declaration.is_trained:
+                model = self._network(functions, 0)
+                if self._weights is not None:
+                    load_weights(model, self._weights)
+                supplied["model"] = model.eval().requires_grad_(False)
+            seed_everything(seed)
+            started = time.perf_counter()
+            returned = functions["correct"](**supplied)
+            result = _checked(returned if isinstance(returned, Result) else Result(returned), scan)
+            return result, time.perf_counter() - started
+
+    def _fresh(self) -> AbstractContextManager[Functions]:
+        seed_everything(0)  # A module may draw numbers as it loads.
+        return fresh(self.declaration, self.values)
+
+    def _network(self, functions: Functions, seed: int) -> nn.Module:
+        seed_everything(seed)
+        return functions["network"]().to(self.device)
 
 
 def seed_everything(seed: int) -> None:

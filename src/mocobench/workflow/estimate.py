@@ -17,6 +17,7 @@ from mocobench.data.catalog import build_catalog
 from mocobench.data.prepare import prepare_slices
 from mocobench.data.settings import DataSettings
 from mocobench.devices import visible_gpus
+from mocobench.errors import UserError
 from mocobench.plugins.method import Method
 from mocobench.simulation.case import Case
 from mocobench.simulation.scenario import Scenario
@@ -50,25 +51,20 @@ def _time_task(rule: str, task: Task, pair: Case) -> float:
     arguments = task.arguments
     parameters = arguments["parameters"] if rule == "train" else arguments["candidates"][0][0]
     method = Method(Path(arguments["method"]), parameters, arguments["device"])
-    if rule == "train":
-        training = Training(lambda _: pair, 0)
-        return _scaled(
-            lambda steps: method.with_parameters(train_steps=steps).train(training, 0),
-            parameters["train_steps"],
-        )
-    if method.declaration.is_trained:
-        method.build(0)
-    inputs = (pair.scan, 0, pair.mask, pair.motion)
-    if "steps" not in parameters:
-        return time_call(lambda: method.correct(*inputs))
-    return _scaled(
-        lambda steps: method.with_parameters(steps=steps).correct(*inputs), parameters["steps"]
-    )
+    steps = method.steps(rule)
 
+    def seconds(count: int) -> float:
+        shortened = method.with_steps(rule, count)
+        if rule == "train":
+            return time_call(lambda: shortened.train(Training(lambda _: pair, 0), 0))
+        return shortened.timed(pair.scan, 0, pair.mask, pair.motion)[1]
 
-def _scaled(run: Callable[[int], Any], steps: int) -> float:
-    run(FEW)
-    few, more = time_call(lambda: run(FEW)), time_call(lambda: run(MORE))
+    if steps is None and rule == "train":
+        raise UserError("No parameter says how many steps it takes.")
+    if steps is None:
+        return seconds(FEW)
+    seconds(FEW)
+    few, more = seconds(FEW), seconds(MORE)
     return few + (steps - FEW) * max(0, more - few) / (MORE - FEW)
 
 

@@ -70,8 +70,12 @@ def _rows_of(name: str, variant: Variant, method: Declaration, settings: Setting
     if variant.select or not variant.sweep:
         yield Row(name, title, variant.method, method, candidates, variant.select, mask)
         return
-    labels = (", ".join(f"{key}={values[key]}" for key in variant.sweep) for values in candidates)
-    for swept, values in dict(zip(labels, candidates, strict=True)).items():
+    keys = {setting: method.keys_of(setting)[0] for setting in variant.sweep}
+    labelled = {
+        ", ".join(f"{setting}={values[key]}" for setting, key in keys.items()): values
+        for values in candidates
+    }
+    for swept, values in labelled.items():
         yield Row(
             f"{name}({swept})", f"{title} ({swept})", variant.method, method, [values], None, mask
         )

@@ -71,7 +71,7 @@ class Planner:
             "train", row.method, seconds, method.path, threads=settings.training_threads, gpu=True
         )
         arguments = {
-            "parameters": method.parameters_for(values, "network", "train"),
+            "parameters": method.values_of(values, "network", "train"),
             "count": settings.n_train,
             "reuse": settings.reuse,
             "seed": self._seed("training"),

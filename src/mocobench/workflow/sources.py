@@ -9,11 +9,10 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 from mocobench import PUBLIC_MODULES
-from mocobench.project import PACKAGE
+from mocobench.project import LIBRARY_FOLDERS, PACKAGE
 from mocobench.seeds import digest
 
 DISTRIBUTIONS = {"skimage": "scikit-image", "sklearn": "scikit-learn"}
-LIBRARY_FOLDERS = ("site-packages", "dist-packages")
 
 
 def code_digest(entries: Iterable[Path]) -> str:

@@ -3,8 +3,8 @@
 import json
 import resource
 import sys
-import time
 from contextlib import suppress
+from copy import deepcopy
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -43,22 +43,19 @@ def run(
     def inputs() -> tuple[Scan, int, Any, Any]:
         scan = pair.scan.to(device)
         _ = scan.coil_maps  # Every method needs them, so they are on nobody's clock.
-        truth = pair.motion.to(device) if corrector.declaration.needs("truth") else None
+        truth = deepcopy(pair.motion).to(device) if corrector.declaration.needs("truth") else None
         return scan, seed, None if mask is None else mask.to(device, copy=True), truth
 
-    if "steps" in parameters and method not in _warmed_up:
+    if corrector.steps("correct") and method not in _warmed_up:
         _warmed_up.add(method)
         # One step loads the kernels. If the method cannot run just one, it merely starts cold.
         with suppress(Exception):
-            corrector.with_parameters(steps=1).correct(*inputs())
-    arguments = inputs()
-    started = time.perf_counter()
+            corrector.with_steps("correct", 1).correct(*inputs())
     try:
-        result = corrector.correct(*arguments)
+        result, seconds = corrector.timed(*inputs())
     except Skip as reason:
         StoredResult(skipped=str(reason) or "no reason given").save(output)
         return
-    seconds = time.perf_counter() - started
     StoredResult(
         **_arrays(result),
         backend=result.backend,

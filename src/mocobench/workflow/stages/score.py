@@ -13,7 +13,7 @@ from mocobench.evaluation.protocols import View, view_for_scoring
 from mocobench.evaluation.settings import Scoring
 from mocobench.files import write_json
 from mocobench.plugins.declaration import read_metric
-from mocobench.plugins.loading import call
+from mocobench.plugins.loading import fresh
 from mocobench.plugins.stored_result import StoredResult
 from mocobench.simulation.case import Case
 
@@ -38,7 +38,8 @@ def run(
 def apply_metric(path: Path, view: View) -> float:
     metric = cached_metric(path)
     copies = {name: part.clone() for name, part in vars(view).items()}
-    value = float(call(metric, "score", metric.resolve({}), **copies))
+    with fresh(metric, metric.resolve({})) as functions:
+        value = float(functions["score"](**copies))
     if not math.isfinite(value):
         raise UserError(f"The metric {path} gave {value}. It must give a finite number.")
     return value

@@ -16,7 +16,7 @@ from mocobench.simulation.case import Case
 from mocobench.simulation.scenario import Scenario
 from mocobench.simulation.simulate import simulate
 from mocobench.store import write_record
-from mocobench.training import Training, weights_of
+from mocobench.training import Training
 from mocobench.workflow import console
 
 
@@ -52,8 +52,8 @@ def run(
     )
     trainee = Method(Path(method), parameters, device)
     started = time.perf_counter()
-    model = trainee.train(training, seed)
+    weights = trainee.train(training, seed)
     seconds = time.perf_counter() - started
     print(f"{seconds:.1f} s, of which {training.simulation_seconds:.1f} s simulating")
-    write_record(output, weights_of(model) | {"seconds": seconds + training.resumed_seconds})
+    write_record(output, weights | {"seconds": seconds + training.resumed_seconds})
     shutil.rmtree(checkpoints, ignore_errors=True)
