@@ -1,4 +1,6 @@
-"""Entropy of the image's gradient, per pixel: ghosts and blur raise it. It needs no reference."""
+"""Entropy of the image's gradient, per pixel: ghosts and blur raise it."""
+
+import math
 
 from torch import Tensor
 
@@ -6,7 +8,11 @@ from mocobench.physics.entropy import gradient_entropy
 
 TITLE = "Gradient entropy"
 HIGHER_IS_BETTER = False
+WORST = 1 / math.e  # The most that −g·log g can be.
 
 
-def score(image: Tensor, region: Tensor) -> Tensor:
+def score(image: Tensor, reference: Tensor, region: Tensor, blank: Tensor) -> Tensor | float:
+    # A bare outline of the head is not blank as a whole, but is flat where it is scored.
+    if blank or image[region].std() < reference[region].std() / 4:
+        return WORST
     return gradient_entropy(image) / region.sum()

@@ -6,6 +6,8 @@ TITLE = "SNR"
 UNIT = "dB"
 
 
-def score(whole: Tensor, head: Tensor) -> Tensor:
+def score(whole: Tensor, head: Tensor, blank: Tensor) -> Tensor | float:
+    if blank:
+        return 0
     signal = whole[head].mean().clamp_min(1e-30)
     return 20 * (signal / whole[~head].std().clamp_min(1e-4 * signal)).log10()

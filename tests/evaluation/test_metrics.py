@@ -9,6 +9,7 @@ from mocobench.errors import UserError
 from mocobench.evaluation.protocols import head_mask, view_for_scoring
 from mocobench.evaluation.settings import Scoring
 from mocobench.physics.warps import rigid_warp
+from mocobench.plugins.declaration import read_metric
 from mocobench.plugins.discovery import find_plugins
 from mocobench.workflow.stages.score import apply_metric
 from tests.helpers import phantom, phantom_case
@@ -105,3 +106,26 @@ def test_a_metric_that_gives_nan_is_named(pair, tmp_path):
     Path(tmp_path, "odd.py").write_text("def score(image):\n    return float('nan')\n")
     with pytest.raises(UserError, match=r"odd\.py gave nan"):
         apply_metric(tmp_path / "odd.py", view_for_scoring(*pair, PAPER))
+
+
+@pytest.mark.parametrize("scoring", [PAPER, MASKED])
+@pytest.mark.parametrize("name", find_plugins("metrics"))
+def test_an_image_that_shows_nothing_never_beats_the_uncorrected_one(name, scoring, pair):
+    image, reference = pair
+    zeros, noise = torch.zeros_like(image), torch.rand_like(image)
+    spot = zeros.index_put((torch.tensor(48),) * 2, reference.max())
+    empty = [zeros, zeros + 0.5, 1e-6 * noise, 0.5 + 1e-4 * noise, spot]
+    faint = [1e-4 * image, 0.5 * image, 0.5 + 1e-3 * image]
+    sign = 1 if read_metric(find_plugins("metrics")[name]).higher_is_better else -1
+    uncorrected = sign * score(name, image, reference, scoring)
+    assert max(sign * score(name, each, reference, scoring) for each in empty) < uncorrected
+    # The paper's protocol forgives the brightness, so there these tie, but for rounding.
+    best = max(sign * score(name, each, reference, scoring) for each in faint)
+    assert best < uncorrected + 1e-3 * abs(uncorrected)
+
+
+def test_a_blank_image_gets_the_worst_value_and_a_bare_outline_is_not_sharp(pair):
+    blank, reference = torch.zeros(96, 96), pair[1]
+    worst = {"snr": 0, "tenengrad": 0, "gradient_entropy": 1 / np.e}
+    assert {name: score(name, blank, reference) for name in worst} == worst
+    assert score("gradient_entropy", head_mask(reference).float(), reference, MASKED) == 1 / np.e

@@ -11,6 +11,9 @@ from torch import Tensor
 from mocobench.evaluation.registration import register
 from mocobench.evaluation.settings import SMALLEST_MATRIX, Scoring
 
+LEAST_CONTRAST = 0.6
+LEAST_CORRELATION = 0.3
+
 
 @dataclass(frozen=True)
 class View:
@@ -24,6 +27,15 @@ class View:
     """The image before any cropping or masking, over the reference's peak."""
     head: Tensor
     """The pixels of `whole` that lie inside the head."""
+    blank: Tensor
+    """One flag: the image hardly shows the head, so it must not pass for clean or sharp."""
+
+
+def is_blank(image: Tensor, reference: Tensor) -> Tensor:
+    """Flat, faint or unrelated. Even heavy motion keeps the contrast and the outline."""
+    pair = torch.stack([image, reference]).flatten(1).double()
+    faint = pair[0].std() < LEAST_CONTRAST * pair[1].std()
+    return faint | ~(pair.corrcoef()[0, 1] >= LEAST_CORRELATION)
 
 
 def head_mask(reference: Tensor) -> Tensor:
@@ -41,15 +53,17 @@ def view_for_scoring(image: Tensor, reference: Tensor, scoring: Scoring) -> View
     head = head_mask(reference)
     if scoring.registration:
         image = register(image, reference, head)
-    whole = image / reference.max()
+    whole, blank = image / reference.max(), is_blank(image, reference)
     if scoring.protocol == "paper":
         centre = tuple(slice(n // 4, n // 4 + n // 2) for n in image.shape)
         region = torch.ones_like(head[centre])
-        return View(_stretch(image[centre]), _stretch(reference[centre]), region, whole, head)
+        return View(
+            _stretch(image[centre]), _stretch(reference[centre]), region, whole, head, blank
+        )
     box = _bounding_box(head)
     peak = reference[head].max()
     image, reference = ((part / peak).clamp(0, 1) * head for part in (image, reference))
-    return View(image[box], reference[box], head[box], whole, head)
+    return View(image[box], reference[box], head[box], whole, head, blank)
 
 
 def _stretch(image: Tensor) -> Tensor:
