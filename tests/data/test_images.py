@@ -88,7 +88,7 @@ def test_dicom_is_sorted_by_position_and_turned_upright(tmp_path, slice_of, imag
 
 def test_dicom_series_are_grouped_by_patient(tmp_path, catalog_of):
     for seed, patient in enumerate(["a", "a", "b"]):
-        write_dicom(tmp_path / f"series{seed}", heads(seed), patient)
+        write_dicom(tmp_path / f"{patient}/series{seed}", heads(seed), patient)
     write_dicom(tmp_path / "report", heads(4, 1), SOPClassUID="1.2.840.10008.5.1.4.1.1.7")
     catalog = catalog_of()
     assert (len(catalog.entries), catalog.subjects["test"]) == (3, 2)

@@ -29,7 +29,7 @@ def test_every_bad_raw_file_is_named_at_once(tmp_path, catalog_of):
         file["kspace"][3, 1, 2, 2] = np.nan
     with h5py.File(tmp_path / "huge.h5", "w") as file:
         file.create_dataset("kspace", (16, 20, 40000, 20000), np.complex64, chunks=(1, 1, 8, 8))
-    with h5py.File(tmp_path / "real.h5", "w") as file:
+    with h5py.File(tmp_path / "pairs.h5", "w") as file:
         file["kspace"] = np.ones((2, 64, 64, 2))
     found = faults(catalog_of)
     assert len(found) == 5
@@ -37,7 +37,7 @@ def test_every_bad_raw_file_is_named_at_once(tmp_path, catalog_of):
     assert "multicoil_val" in found["fast.h5"]
     assert "Slice 3 holds NaN" in found["nan.h5"]
     assert "limit of 1024" in found["huge.h5"]
-    assert "complex" in found["real.h5"]
+    assert "complex" in found["pairs.h5"]
 
 
 def test_every_bad_nifti_file_is_named_at_once(tmp_path, catalog_of):
@@ -45,14 +45,12 @@ def test_every_bad_nifti_file_is_named_at_once(tmp_path, catalog_of):
     cut_short(write_nifti(tmp_path / "cut.nii", heads()), 0.95)
     (tmp_path / "empty.nii").touch()
     write_nifti(tmp_path / "nan.nii", np.where(heads() == 1, np.nan, heads()))
-    write_nifti(tmp_path / "blank.nii", 0 * heads())
     header = nibabel.Nifti1Header()
     header.set_data_shape((20000, 20000, 30))
     (tmp_path / "huge.nii").write_bytes(header.binaryblock + bytes(4))
     found = faults(catalog_of)
     assert all("cut short" in found[name] for name in ("cut.nii.gz", "cut.nii", "empty.nii"))
     assert "NaN" in found["nan.nii"]
-    assert "blank" in found["blank.nii"]
     assert "limit of 1024" in found["huge.nii"]
 
 
@@ -65,16 +63,21 @@ def test_a_flipped_bit_in_a_compressed_file_is_found(tmp_path, catalog_of):
     assert "damaged" in faults(catalog_of)["a.nii.gz"]
 
 
-def test_every_bad_dicom_series_is_named_at_once(tmp_path, catalog_of):
+def test_every_bad_dicom_series_is_named_and_none_stops_the_folder(tmp_path, catalog_of):
+    write_dicom(tmp_path / "good", heads(1))
+    cut_short(write_dicom(tmp_path / "stub", heads(2, 1)) / "IM0", 0.05)
     cut_short(write_dicom(tmp_path / "cut", heads()) / "IM1")
     (write_dicom(tmp_path / "gap", heads()) / "IM3").unlink()
     write_dicom(tmp_path / "echoes", heads(), step=0)
     write_dicom(tmp_path / "frames", heads(0, 1), SOPClassUID="1.2.840.10008.5.1.4.1.1.4.1")
-    found = faults(catalog_of)
-    assert "IM1 is cut short" in found["The series of cut/IM0"]
-    assert "missing" in found["The series of gap/IM0"]
-    assert "one position" in found["The series of echoes/IM0"]
+    catalog = catalog_of()
+    assert [entry.files[0] for entry in catalog.entries] == ["good/IM0"]
+    found = dict(note.removeprefix("Left out ").split(": ", 1) for note in catalog.notes)
+    assert "IM1 is cut short" in found["the series of cut/IM0"]
+    assert "missing" in found["the series of gap/IM0"]
+    assert "one position" in found["the series of echoes/IM0"]
     assert "dcm2niix" in found["frames/IM0"]
+    assert "cut short" in found["stub/IM0"]
 
 
 def test_mixed_kinds(tmp_path, catalog_of):
@@ -87,9 +90,9 @@ def test_mixed_kinds(tmp_path, catalog_of):
 
 
 def test_too_few_subjects(tmp_path, catalog_of):
-    for seed, name in enumerate(["ann_T1", "ann_T2", "bob_T1"]):
+    for seed, name in enumerate(["sub-ann_T1", "sub-ann_T2", "sub-bob_T1"]):
         write_nifti(tmp_path / f"{name}.nii", heads(seed))
-    with pytest.raises(UserError, match=r"Too few subjects: 2 \(ann, bob\).*manifest"):
+    with pytest.raises(UserError, match=r"Too few subjects: 2 \(sub-ann, sub-bob\).*manifest"):
         catalog_of(split=(4, 1, 1))
 
 

@@ -79,9 +79,14 @@ class Catalog:
             return cls(**fields)
 
 
-def build_catalog(settings: DataSettings, seed: int) -> Catalog:
-    """Fetch the scans if need be, check every file, and split the subjects."""
+def build_catalog(settings: DataSettings, seed: int, spare: Path = Path()) -> Catalog:
+    """Fetch the scans if need be, check every file, and split the subjects.
+
+    A draft manifest goes to `spare` if the scans' folder is read-only.
+    """
     # Imported late, so that loading a catalog does not load every file format's library.
     from mocobench.data.cataloguing import catalogue_phantom, catalogue_scans
 
-    return (catalogue_phantom if settings.synthetic else catalogue_scans)(settings, seed)
+    if settings.synthetic:
+        return catalogue_phantom(settings, seed)
+    return catalogue_scans(settings, seed, spare)

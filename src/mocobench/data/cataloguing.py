@@ -1,12 +1,14 @@
 """From checked scans to a catalog: subjects, pseudonyms, splits and a description."""
 
 from collections import defaultdict
-from pathlib import PurePosixPath
+from pathlib import Path
 
 from mocobench.data.catalog import Catalog, Entry
 from mocobench.data.downloads import download
-from mocobench.data.inventory import find_manifest, some, user_folder
-from mocobench.data.naming import IXI_NAME, M4RAW_NAME, UNKNOWN_CONTRAST, subjects_from_paths
+from mocobench.data.draft import offer_draft
+from mocobench.data.inventory import find_manifest, user_folder
+from mocobench.data.naming import IXI_NAME, M4RAW_NAME, UNKNOWN_CONTRAST
+from mocobench.data.people import Unsettled, settle_people
 from mocobench.data.settings import DataSettings, Split
 from mocobench.data.sources import PHANTOM_CONTRASTS, PHANTOM_CREDIT, SOURCES, Source
 from mocobench.data.splits import split_subjects
@@ -34,12 +36,12 @@ def catalogue_phantom(settings: DataSettings, seed: int) -> Catalog:
     return Catalog(settings, seed, description, [], None, [])
 
 
-def catalogue_scans(settings: DataSettings, seed: int) -> Catalog:
+def catalogue_scans(settings: DataSettings, seed: int, spare: Path) -> Catalog:
     folder = user_folder(settings) or download(settings.source)
     survey = Survey(folder, settings)
-    survey.run(find_manifest(settings, folder))
-    people, guesses = _recognise_subjects(survey.scans)
-    notes = survey.notes + guesses
+    manifest = find_manifest(settings, folder)
+    survey.run(manifest)
+    people, notes = _scans_by_subject(survey, manifest, spare), survey.notes
     fixed = {subject: _fixed_split(subject, scans) for subject, scans in people.items()}
     try:
         splits = split_subjects(fixed, settings.split, seed)
@@ -65,27 +67,21 @@ def catalogue_scans(settings: DataSettings, seed: int) -> Catalog:
     return Catalog(settings, seed, _describe(settings, survey.scans), notes, folder, entries)
 
 
-def _recognise_subjects(scans: list[Found]) -> tuple[dict[str, list[Found]], list[str]]:
-    """The scans of each subject, and a note if that rests on their paths."""
-    guessed = subjects_from_paths(
-        scan.label for scan in scans if not (scan.row.subject or scan.subject)
-    )
-    found = {scan.label: scan.subject or guessed.get(scan.label, "") for scan in scans}
-    if any(scan.row.subject for scan in scans) and (
-        blank := [scan.label for scan in scans if not scan.row.subject]
-    ):
-        raise UserError(
-            f"The manifest names some subjects, but none for {some(blank)}. Name all or none, so "
-            "that no one can land in two splits."
+def _scans_by_subject(survey: Survey, manifest: Path | None, spare: Path) -> dict[str, list[Found]]:
+    try:
+        subjects = settle_people(survey.scans)
+    except Unsettled as reason:
+        # The draft lists unwanted scans too, so that it also serves runs with other settings.
+        advice = offer_draft(survey.scans + survey.unwanted, survey.folder, spare, manifest)
+        problem = (
+            f"Cannot tell who is who in {survey.folder}: {reason}. A wrong guess would put one "
+            "person in both training and test."
         )
+        raise UserError("\n".join([*survey.notes, problem, advice])) from None
     people = defaultdict(list)
-    for scan in scans:
-        people[scan.row.subject or found[scan.label] or "unnamed"].append(scan)
-    note = (
-        f"Told {len(people)} subjects apart by the paths of {len(scans)} scans: {some(people)}. "
-        "If that is wrong, name them in a manifest.csv."
-    )
-    return people, [note] if guessed and not _public_source(scans) else []
+    for scan in survey.scans:
+        people[subjects[scan.label]].append(scan)
+    return people
 
 
 def _fixed_split(subject: str, scans: list[Found]) -> Split | None:
@@ -134,7 +130,7 @@ def _heights(settings: DataSettings) -> str:
 
 def _public_source(scans: list[Found]) -> Source | None:
     """The data set that the scans are from, so that a user's own copy keeps its credit."""
-    names = [PurePosixPath(scan.label).name for scan in scans]
+    names = [scan.file_name for scan in scans]
     if all(scan.checksum in SOURCES["open-ms"].files.values() for scan in scans):
         return SOURCES["open-ms"]
     if all(map(M4RAW_NAME.fullmatch, names)):

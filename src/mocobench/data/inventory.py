@@ -19,6 +19,7 @@ _EXTENSIONS: dict[Kind, tuple[str, ...]] = {
     "DICOM": (".dcm", ".ima"),
 }
 MANIFEST_NAME = "manifest.csv"
+DRAFT_NAME = "manifest.draft.csv"
 
 
 @dataclass(frozen=True)

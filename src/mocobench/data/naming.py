@@ -1,12 +1,12 @@
-"""What the names of files and protocols say about contrasts and subjects."""
+"""What the names of files and protocols say about contrasts, and how labels of people compare."""
 
 import re
-from collections.abc import Iterable
-from itertools import takewhile
+from unicodedata import normalize
 
 UNKNOWN_CONTRAST = "UNKNOWN"
 M4RAW_NAME = re.compile(r"(\d{10})_(T1|T2|FLAIR|GRE)\d\d\.h5", re.IGNORECASE)
-IXI_NAME = re.compile(r"IXI\d{3}", re.IGNORECASE)
+IXI_NAME = re.compile(r"IXI\d{3}(?!\d)", re.IGNORECASE)
+FASTMRI_NAME = re.compile(r"file(?:_brain_AX\w+_\d+_\d+|\d{7}(?:_v2)?)\.h5")
 
 # The first match wins: a "T2 FLAIR" is a FLAIR.
 _CONTRASTS = {
@@ -22,17 +22,11 @@ _PATTERNS = {
     name: re.compile(rf"(?<![a-z])(?:ax|cor|sag)?(?:{spellings})(?![a-z])", re.IGNORECASE)
     for name, spellings in _CONTRASTS.items()
 }
-_NUMBERED_PERSON = re.compile(
-    r"(?<![a-z])(?:sub-[a-z0-9]+|ixi\d{3}|(?:patient|subject|subj|sub|participant)[-_ ]?\d+)"
-)
-_SAME_PERSON = re.compile(
-    r"(?<![a-z])(?:(?:study|ses|session|visit|run|rep|echo)[-_ ]?\d+"
-    r"|(?:anat|train|training|val|validation|test)(?![a-z0-9]))"
-)
 _EXTENSION = re.compile(r"\.(?:nii(?:\.gz)?|h5|hdf5)$")
-_DERIVED = re.compile(
-    r"(?:^|/)derivatives/|(?<![a-z])(?:(?:brain|lesion)?mask|d?seg|segmentation|labels?)(?![a-z/])"
-    r"[^/]*$"
+_NO_LABEL = re.compile(r"\W*(?:n/a|none|null|unknown|tbd)?\W*|#[\w/]+[!?]", re.IGNORECASE)
+_ANONYMOUS = re.compile(
+    r"(?:anon(?:ymous|ymi[sz]ed)?|placeholder|removed|redacted|deidentified|unknown|none|patient"
+    r"|subject|test|name|id|no|x|#0)*"
 )
 
 
@@ -48,32 +42,27 @@ def contrast_name(typed: str) -> str:
     return typed.strip().upper() if found == UNKNOWN_CONTRAST else found
 
 
-def is_derived(path: str) -> bool:
-    """Whether a relative path names a mask, a segmentation or a BIDS derivative."""
-    return bool(_DERIVED.search(path.lower()))
+def without_contrasts(text: str) -> str:
+    for pattern in _PATTERNS.values():
+        text = pattern.sub(" ", text)
+    return text
 
 
-def subjects_from_paths(paths: Iterable[str]) -> dict[str, str]:
-    """Each relative path's subject.
-
-    A name like sub-01, IXI002 or patient7 decides. Otherwise the first word that tells the paths
-    apart does, leaving aside words for contrasts, sessions and splits. Taking no more than that
-    errs towards joining two people, which is harmless, and away from parting one.
-    """
-    words = {path: _telling_words(path) for path in paths}
-    columns = map(set, zip(*words.values(), strict=False))
-    shared = len(list(takewhile(lambda column: len(column) == 1, columns)))
-    subjects = {}
-    for path, names in words.items():
-        # A group's name needs the number after it, as in HC_01 and MS_01.
-        numbered = re.fullmatch(r"\D+-\d{2,}", "-".join(names[shared : shared + 2]))
-        person = _NUMBERED_PERSON.search(path.lower())
-        subjects[path] = person[0] if person else "-".join(names[: shared + 1 + bool(numbered)])
-    return subjects
+def without_extension(name: str) -> str:
+    return _EXTENSION.sub("", name)
 
 
-def _telling_words(path: str) -> list[str]:
-    text = _EXTENSION.sub("", path.lower())
-    for pattern in (*_PATTERNS.values(), _SAME_PERSON):
-        text = pattern.sub("", text)
-    return re.findall(r"[^\W_]+", text)
+def label_key(label: str) -> str:
+    """The same for labels that differ only in case, accents, punctuation or leading zeros."""
+    pieces = re.findall(r"\d+|[^\W\d_]+", normalize("NFKD", label).casefold().removesuffix(".0"))
+    return "".join(f"#{int(piece)}" if piece.isdecimal() else piece for piece in pieces)
+
+
+def is_no_label(cell: str) -> bool:
+    """Whether a cell is empty, holds a spreadsheet's error, or says that nothing is known."""
+    return bool(_NO_LABEL.fullmatch(cell))
+
+
+def is_anonymous(field: str) -> bool:
+    """Whether a header's field holds only what anonymisers write for everyone."""
+    return is_no_label(field) or bool(_ANONYMOUS.fullmatch(label_key(field)))

@@ -6,36 +6,53 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
-import numpy as np
 from tqdm import tqdm
 
+from mocobench.data.anatomy import check_path
 from mocobench.data.formats.dicom import series_of
 from mocobench.data.formats.opening import blaming, open_volume
-from mocobench.data.formats.raw import RawVolume, measured_lines
-from mocobench.data.formats.volume import NotAScan, Volume
-from mocobench.data.inventory import MANIFEST_NAME, Kind, list_folder, some
+from mocobench.data.formats.volume import NotAScan
+from mocobench.data.inventory import DRAFT_NAME, MANIFEST_NAME, Kind, list_folder, some
 from mocobench.data.manifest import COLUMNS, Row, comparable, read_manifest
-from mocobench.data.naming import is_derived
 from mocobench.data.settings import DataSettings
+from mocobench.data.slice_choice import WrongSlices, choose_slices
 from mocobench.data.sources import GHOSTED
 from mocobench.errors import UserError
 
 
-@dataclass(frozen=True)
-class Found:
-    """A scan that is fit to be ground truth."""
+class Patient(NamedTuple):
+    """As a header gives them. They never reach the catalog."""
 
-    label: str
-    """Its file, or the first file of its series."""
+    id: str
+    name: str
+    birth_date: str
+
+
+@dataclass
+class Found:
+    """An anatomical scan."""
+
     kind: Kind
     files: list[str]
     row: Row
-    subject: str
+    patient: Patient
     contrast: str
-    slices: list[int]
+    checksum: str = ""
+    slices: list[int] = field(default_factory=list)
     """Those to use. For the paper's choice, the test slice and then the training slice."""
-    checksum: str
+    copies: list[str] = field(default_factory=list)
+    """The labels of its exact copies."""
+
+    @property
+    def label(self) -> str:
+        """Its file, or the first file of its series."""
+        return self.files[0]
+
+    @property
+    def file_name(self) -> str:
+        return PurePosixPath(self.label).name
 
 
 @dataclass
@@ -43,6 +60,9 @@ class Survey:
     folder: Path
     settings: DataSettings
     scans: list[Found] = field(default_factory=list)
+    """Those that are fit to be ground truth."""
+    unwanted: list[Found] = field(default_factory=list)
+    """Those that only the settings leave out."""
     faults: list[str] = field(default_factory=list)
     left_out: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     """Files by the reason why they are not used."""
@@ -52,31 +72,35 @@ class Survey:
         return [f"Left out {some(names)}: {reason}" for reason, names in self.left_out.items()]
 
     @contextmanager
-    def _checking(self, name: str) -> Iterator[None]:
+    def _checking(self, name: str, kind: Kind) -> Iterator[None]:
+        """An export holds all that the scanner made, so no DICOM series stops the run."""
         try:
             with blaming(name):
                 yield
-        except NotAScan as error:
-            self.left_out[str(error).removeprefix(f"{name}: ")].append(name)
         except UserError as error:
-            self.faults.append(str(error))
+            is_stray = isinstance(error, NotAScan) or kind == "DICOM"
+            if is_stray and not isinstance(error, WrongSlices):
+                self.left_out[str(error).removeprefix(f"{name}: ")].append(name)
+            else:
+                self.faults.append(str(error))
 
     def run(self, manifest: Path | None) -> None:
         listing = list_folder(self.folder)
         for name in listing.others:
-            if name.lower() != MANIFEST_NAME:
+            if name.lower() not in (MANIFEST_NAME, DRAFT_NAME):
                 self.left_out["It is not an HDF5, NIfTI or DICOM file."].append(name)
         kinds = listing.scans
         rows = self._match_rows(manifest, kinds) if manifest else {}
         groups = self._group(kinds, rows)
         _refuse_mixed_kinds(self.folder, {files[0]: kinds[files[0]] for files in groups})
-        first_with: dict[str, str] = {}
+        first_with: dict[str, Found] = {}
         for files in tqdm(groups, "Checking scans", unit="scan", delay=2):
-            with self._checking(files[0] if len(files) == 1 else f"The series of {files[0]}"):
-                row = next((rows[name] for name in files if name in rows), Row())
-                scan = self._check(kinds[files[0]], files, row)
-                if first_with.setdefault(scan.checksum, scan.label) != scan.label:
-                    raise NotAScan(f"It is a copy of {first_with[scan.checksum]}.")
+            kind = kinds[files[0]]
+            with self._checking(files[0] if len(files) == 1 else f"the series of {files[0]}", kind):
+                scan = self._check(kind, files, _row_of(files, rows))
+                if (first := first_with.setdefault(scan.checksum, scan)) is not scan:
+                    first.copies.append(scan.label)
+                    raise NotAScan(f"It is a copy of {first.label}.")
                 self.scans.append(scan)
         if self.faults:
             raise UserError(
@@ -99,7 +123,7 @@ class Survey:
         for column in other_columns:
             self.left_out[f"A manifest's columns are {some(COLUMNS)}."].append(f"column '{column}'")
         for row in listed:
-            files = named.get(row.file.casefold(), [])
+            files = [row.file] if row.file in kinds else named.get(row.file.casefold(), [])
             where = f"{manifest.name}, line {row.line}: {row.file}"
             if not files:
                 self.faults.append(f"{where} is no scan here. Give its path within the folder.")
@@ -113,64 +137,50 @@ class Survey:
         any_dicom = not rows or any(kinds[name] == "DICOM" for name in rows)
         series = defaultdict(list)
         for name, kind in kinds.items():
-            with self._checking(name):
+            with self._checking(name, kind):
                 key = series_of(self.folder / name) if kind == "DICOM" and any_dicom else name
                 series[key].append(name)
         groups = []
         for files in series.values():
-            if rows and not any(name in rows for name in files):
-                self.left_out["The manifest does not list it."].append(files[0])
-            elif not rows and is_derived(files[0]):
-                self.left_out["It is named like a mask or a derived image."].append(files[0])
-            else:
+            row, kind = _row_of(files, rows), kinds[files[0]]
+            with self._checking(files[0], kind):
+                if rows and not row.file:
+                    raise NotAScan("The manifest does not list it.")
+                # A row for the file itself vouches for it, but a row for its folder does not.
+                if not any(_names_file(row, name) for name in files):
+                    check_path(files[0])
                 groups.append(files)
         return groups
 
     def _check(self, kind: Kind, files: list[str], row: Row) -> Found:
         paths = [self.folder / name for name in files]
-        wanted = self.settings.contrasts
         with open_volume(kind, paths, self.settings.phase_axis) as volume:
-            contrast = row.contrast or volume.contrast
-            if wanted and contrast not in wanted:
-                raise NotAScan(f"Its contrast is {contrast}, and `contrasts` is {some(wanted)}.")
-            if min(volume.shape) < (self.settings.min_width or 0):
-                raise NotAScan(f"It is narrower than `min_width`, {self.settings.min_width}.")
-            checksum = _checksum(paths)
-            if checksum in GHOSTED:
+            patient = Patient(volume.subject, volume.patient_name, volume.birth_date)
+            scan = Found(kind, files, row, patient, row.contrast or volume.contrast)
+            if reason := self._why_unwanted(scan.contrast, volume.shape):
+                self.unwanted.append(scan)
+                raise NotAScan(reason)
+            scan.checksum = _checksum(paths)
+            if scan.checksum in GHOSTED:
                 raise NotAScan("This open-ms volume has real motion ghosts, so it is no reference.")
-            slices = list(row.slices) or choose_slices(volume, self.settings)
-            _check_values(volume, slices)
-            return Found(files[0], kind, files, row, volume.subject, contrast, slices, checksum)
+            scan.slices, has_air = choose_slices(volume, self.settings, row.slices)
+        if has_air:
+            self.left_out["They hold only air."].append(f"slices of {scan.label}")
+        return scan
+
+    def _why_unwanted(self, contrast: str, shape: tuple[int, int]) -> str | None:
+        wanted, width = self.settings.contrasts, self.settings.min_width
+        if wanted and contrast not in wanted:
+            return f"Its contrast is {contrast}, and `contrasts` is {some(wanted)}."
+        return f"It is narrower than `min_width`, {width}." if min(shape) < (width or 0) else None
 
 
-def choose_slices(volume: Volume, settings: DataSettings) -> list[int]:
-    last = volume.slices - 1
-    if settings.slice_choice == "paper":
-        return [0, min(1, last)]
-    low, high = (round(fraction * last) for fraction in settings.height)
-    span = high - low + 1
-    count = min(settings.slices_per_scan or span, span)
-    heights = [low + int((step + 0.5) * span / count) for step in range(count)]
-    return sorted(last - height if volume.descending else height for height in heights)
+def _row_of(files: list[str], rows: dict[str, Row]) -> Row:
+    return next((rows[name] for name in files if name in rows), Row())
 
 
-def _check_values(volume: Volume, chosen: list[int]) -> None:
-    if max(chosen) >= volume.slices:
-        raise UserError(
-            f"The manifest asks for slice {max(chosen)}, but its slices are 0 to "
-            f"{volume.slices - 1}. Mend that row."
-        )
-    for index, values in enumerate(volume.read_all()):
-        if index not in chosen:
-            continue
-        raw = isinstance(volume, RawVolume)
-        if not (values.any() if raw else values.max() > 0):
-            raise UserError(f"Slice {index} is blank. Choose others, by `height` or a manifest.")
-        if raw and np.diff(np.flatnonzero(measured_lines(values))).max(initial=1) > 1:
-            raise UserError(
-                "It is undersampled, like fastMRI's test files, so it cannot be ground truth. "
-                "Use fully sampled files, such as multicoil_train or multicoil_val."
-            )
+def _names_file(row: Row, name: str) -> bool:
+    return f"/{row.file}".casefold().endswith(f"/{comparable(name)}".casefold())
 
 
 def _checksum(paths: list[Path]) -> str:

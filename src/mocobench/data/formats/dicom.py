@@ -1,12 +1,14 @@
 """DICOM series with one slice per file."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pydicom
 from pydicom import pixels, uid
 
+from mocobench.data.anatomy import SERIES, check_series, not_anatomy
 from mocobench.data.formats.image import ImageVolume
 from mocobench.data.formats.volume import NotAScan
 from mocobench.data.naming import contrast_in
@@ -14,6 +16,9 @@ from mocobench.data.settings import PhaseAxis
 from mocobench.errors import UserError
 
 _CONVERT = "Convert it to NIfTI, as dcm2niix does."
+_MR_IMAGES = (uid.MRImageStorage, uid.EnhancedMRImageStorage)
+# GE says only in this private tag whether an image is a magnitude.
+_GE_COMPONENT = 0x0043102F
 _LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
 
 # Anonymisers leave values that break the standard's rules but do no harm here.
@@ -21,13 +26,14 @@ pydicom.config.settings.reading_validation_mode = pydicom.config.IGNORE
 
 
 def series_of(path: Path) -> str:
-    """The identifier of the series that a file belongs to."""
+    """What the files of one series share. A magnitude and its phase are two series."""
     header = pydicom.dcmread(path, stop_before_pixels=True)
-    sort = header.file_meta.MediaStorageSOPClassUID
-    if sort == uid.EnhancedMRImageStorage:
-        raise UserError(f"It is a multi-frame file. {_CONVERT}")
-    if sort != uid.MRImageStorage:
+    if header.file_meta.MediaStorageSOPClassUID not in _MR_IMAGES:
         raise NotAScan("It is not an MR image.")
+    try:
+        _check_sort(header)
+    except NotAScan as error:
+        return f"{header.SeriesInstanceUID} {error}"
     return str(header.SeriesInstanceUID)
 
 
@@ -37,6 +43,7 @@ class DicomVolume(ImageVolume):
     def __init__(self, paths: Sequence[Path], phase_axis: PhaseAxis | None = None) -> None:
         headers = [pydicom.dcmread(path, stop_before_pixels=True) for path in paths]
         first = headers[0]
+        _check_sort(first)
         cosines = np.array([header.ImageOrientationPatient for header in headers], float)
         sizes = {(header.Rows, header.Columns) for header in headers}
         if np.ptp(cosines, axis=0).max() > 0.01 or len(sizes) > 1:
@@ -51,7 +58,9 @@ class DicomVolume(ImageVolume):
 
         gaps = np.diff(positions @ normal)
         if (gaps < 0.01).any():
-            raise UserError(f"It has several images at one position, such as echoes. {_CONVERT}")
+            raise NotAScan(
+                f"It has several images at one position, such as echoes or time points. {_CONVERT}"
+            )
         if len(gaps) and gaps.max() > 1.5 * gaps.min():
             raise UserError("Its slices are unevenly spaced, so files are missing. Copy it again.")
         thickness = float(first.get("SliceThickness") or 1)
@@ -66,11 +75,22 @@ class DicomVolume(ImageVolume):
             {"ROW": 0, "COL": 1}.get(first.get("InPlanePhaseEncodingDirection", "")),
             slice_axis=2,
         )
-        self.subject = str(first.get("PatientID") or first.get("PatientName") or "")
-        labels = (str(first.get(tag, "")) for tag in ("SeriesDescription", "ProtocolName"))
-        self.contrast = contrast_in(*labels, paths[0].parent.name)
+        self.subject, self.patient_name, self.birth_date = (
+            str(first.get(tag) or "") for tag in ("PatientID", "PatientName", "PatientBirthDate")
+        )
+        self.contrast = contrast_in(*_descriptions(first), paths[0].parent.name)
+        self._is_inverted = first.PhotometricInterpretation == "MONOCHROME1"
 
     def read_stored(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
+        for values in self._decode(indices):
+            yield self._black - values if self._is_inverted else values
+
+    @cached_property
+    def _black(self) -> float:
+        """The background of an inverted series, which seldom uses the whole range of its bits."""
+        return max(float(values.max()) for values in self._decode(range(self.slices)))
+
+    def _decode(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
         for index in indices:
             path = self._paths[index]
             file = pydicom.dcmread(path)
@@ -82,3 +102,28 @@ class DicomVolume(ImageVolume):
             except (AttributeError, ValueError):
                 raise UserError(f"{path.name} is cut short. Copy it again.") from None
             yield values.T[:, :, None]
+
+
+def _check_sort(header: pydicom.Dataset) -> None:
+    """Refuse all but a single anatomical magnitude image."""
+    image_type = _values(header, "ImageType") + _values(header, "ComplexImageComponent")
+    if str(header.get("Manufacturer")).upper().startswith("GE") and _GE_COMPONENT in header:
+        component = header[_GE_COMPONENT].value
+        component = component[0] if isinstance(component, bytes) else component
+        image_type.append({1: "PHASE", 2: "REAL", 3: "IMAGINARY"}.get(component, ""))
+    check_series(image_type, next(filter(None, _descriptions(header)), ""))
+    if "EP" in _values(header, "ScanningSequence") or header.get("DiffusionBValue"):
+        raise not_anatomy(SERIES)
+    if not header.get("PhotometricInterpretation", "MONOCHROME").startswith("MONOCHROME"):
+        raise not_anatomy("a picture in colour")
+    if header.file_meta.MediaStorageSOPClassUID == uid.EnhancedMRImageStorage:
+        raise NotAScan(f"It is a multi-frame file. {_CONVERT}")
+
+
+def _values(header: pydicom.Dataset, tag: str) -> list[str]:
+    value = header.get(tag) or []
+    return [text.strip().upper() for text in ([value] if isinstance(value, str) else value)]
+
+
+def _descriptions(header: pydicom.Dataset) -> list[str]:
+    return [str(header.get(tag) or "") for tag in ("SeriesDescription", "ProtocolName")]

@@ -1,13 +1,17 @@
 """NIfTI volumes."""
 
+import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import cast
 
 import nibabel
 import numpy as np
+from nibabel.filename_parser import splitext_addext
 from nibabel.openers import ImageOpener
 
+from mocobench.data.anatomy import check_image_type
 from mocobench.data.formats.image import ImageVolume
 from mocobench.data.formats.volume import NotAScan
 from mocobench.data.naming import contrast_in
@@ -22,6 +26,7 @@ class NiftiVolume(ImageVolume):
         header, shape = self.image.header, self.image.shape
         if len(shape) < 2 or max(shape[3:], default=1) > 1 or header.get_data_dtype().names:
             raise NotAScan(f"It holds a series or colours {shape}, not one anatomical volume.")
+        _check_sidecar(Path(f"{splitext_addext(path)[0]}.json"))
         shape = (*shape, 1)[:3]
         self._voxels = self.image.dataobj.reshape(shape)  # type: ignore[attr-defined]
         unit = _MM_PER_UNIT.get(header.get_xyzt_units()[0], 1.0)
@@ -46,3 +51,9 @@ class NiftiVolume(ImageVolume):
             yield span[
                 (slice(None),) * self.slice_axis + (slice(index - first, index - first + 1),)
             ]
+
+
+def _check_sidecar(path: Path) -> None:
+    """dcm2niix keeps the DICOM ImageType in a file beside the image."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        check_image_type(json.loads(path.read_bytes())["ImageType"])

@@ -31,6 +31,8 @@ class Volume(ABC):
     """Whether the top slice is stored first."""
     subject: str = ""
     """The identifier in the header, if it has one."""
+    patient_name: str = ""
+    birth_date: str = ""
     contrast: str
 
     @abstractmethod

@@ -11,7 +11,7 @@ from mocobench.workflow import console
 
 def run(output: Path, dataset: dict[str, Any], seed: int) -> None:
     with redirect_stderr(console.terminal):  # For the progress bars.
-        catalog = build_catalog(DataSettings(**dataset), seed)
+        catalog = build_catalog(DataSettings(**dataset), seed, spare=output.parent)
     for note in catalog.notes:
         console.progress(note)
     catalog.save(output)
