@@ -30,6 +30,7 @@ T1/{p} T2/{p} FLAIR/{p}_repeat
 {p}_T1 {p}_T2
 T1_{p} T2_{p}
 {p}_a {p}_b
+{n}a {n}b
 {p}-1 {p}-2
 {p}.1 {p}.2
 {p} {p}_rescan
@@ -50,7 +51,8 @@ patient{p}/before patient{p}/after
 export/{p}/5_t2_tse_tra export/{p}/6_t1_se_sag
 sub-{p}1pre sub-{p}1post
 """.strip().splitlines()
-MISLEADING = ["morning/{p} evening/{p}", "{n}1 {n}2", "{n}1_{p} {n}2_{p}", "E{n}1/{p} E{n}2/{p}"]
+# Here the best guess is wrong, so the draft needs editing.
+MISLEADING = ["morning/{p} evening/{p}", "{n}1_{p} {n}2_{p}", "E{n}1/{p} E{n}2/{p}"]
 
 
 def paths_in(layout, people):
@@ -109,13 +111,19 @@ def test_paths_alone_give_only_a_draft(tmp_path, stops, accept, layout, people):
 
 
 @pytest.mark.parametrize("people", [NAMES, NUMBERS])
-@pytest.mark.parametrize("layout", LAYOUTS + MISLEADING[::2] + MISLEADING[3:])
+@pytest.mark.parametrize("layout", LAYOUTS + MISLEADING)
 @pytest.mark.parametrize("write", [write_dicom, write_fastmri])
 def test_a_new_id_at_each_visit_never_parts_a_person(tmp_path, stops, write, layout, people):
     for seed, path in enumerate(paths_in(layout, people)):
         ending = ".h5" if write is write_fastmri else ""
         write(tmp_path / (path + ending), small(seed), patient=f"H77{seed}")
     stops()
+
+
+def test_numbered_visits_are_not_taken_for_people(tmp_path, stops):
+    for seed, path in enumerate(paths_in("{p}1 {p}2", NAMES)):
+        write_dicom(tmp_path / path, small(seed), patient=f"H77{seed}")
+    stops("paths or IDs are alike")
 
 
 @pytest.mark.parametrize(

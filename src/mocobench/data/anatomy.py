@@ -15,6 +15,7 @@ MAP = "a derived map"
 SERIES = "a diffusion, perfusion or functional image"
 MASK = "a mask or a segmentation"
 LOCALISER = "a localiser"
+OTHER_MODALITY = "a PET or CT image"
 
 _IMAGE_TYPES = {
     PHASE: r"P|PHASE.*|VELOCITY.*",
@@ -38,7 +39,7 @@ _WORDS = {
     SERIES: r"dwi|dti|diff|diffusion|tracew|bold|sbref|fmri|func|fmap|ep2d|p?c?asl|m0scan|perf",
     MASK: r"[a-z]*masks?|(?:a|d|prob)?seg|segmentations?|labels?(?:tr|ts)?|aparc|pve",
     LOCALISER: r"locali[sz]er|(?:aahead|aa)?scout",
-    "a PET or CT image": r"pet|ct",
+    OTHER_MODALITY: r"pet",
 }
 # These could be initials or parts of a protocol's name, so they count only at the end.
 _ENDINGS = {
@@ -47,6 +48,7 @@ _ENDINGS = {
     MAP: r"fa|md|magnitude[12]",
     SERIES: r"epi",
     MASK: r"lesions?|roi",
+    OTHER_MODALITY: r"ct",
 }
 # The values of these BIDS entities are the user's own words.
 _FREE_TEXT = re.compile(r"(?<![a-z])(?:sub|ses|acq|rec|task|ce|desc)-[a-z0-9]+")

@@ -26,7 +26,7 @@ _EXTENSION = re.compile(r"\.(?:nii(?:\.gz)?|h5|hdf5)$")
 _NO_LABEL = re.compile(r"\W*(?:n/a|none|null|unknown|tbd)?\W*|#[\w/]+[!?]", re.IGNORECASE)
 _ANONYMOUS = re.compile(
     r"(?:anon(?:ymous|ymi[sz]ed)?|placeholder|removed|redacted|deidentified|unknown|none|patient"
-    r"|subject|test|name|id|no|x|#0)*"
+    r"|subject|test|name|id|no|x)*"
 )
 
 

@@ -50,8 +50,8 @@ def guess_people(scans: Sequence[Found]) -> dict[str, str]:
     """The best guess at each scan's subject. It joins all scans that anything links."""
     hints, headers = _hints(scans), _header_marks(scans)
     for scan in scans:
-        if stem := "".join(telling_words(_own_id(scan))):
-            headers[scan.label].add(f"stem {stem}")
+        if words := "".join(telling_words(_own_id(scan))):
+            headers[scan.label].add(f"words {words}")
     on_all = set.intersection(*headers.values())
     marks, names = {}, {}
     for number, scan in enumerate(scans, 1):
@@ -81,8 +81,7 @@ def _by_names(scans: Sequence[Found], names: Marks) -> dict[str, str]:
         if len(found) > 1:
             raise Unsettled(f"the scan {label} is filed under {some(sorted(names[label]))}")
     people = _join(keys)
-    stems = _mapped(lambda name: label_key(_VISIT_SUFFIX.sub("", name)), names)
-    if pair := _linked_across(people, stems):
+    if pair := _linked_across(people, _mapped(_stem, names)):
         raise Unsettled(f"{pair} are named like two visits of one person")
     if pair := _linked_across(people, _header_marks(scans)):
         raise Unsettled(f"{pair} are named as two people, but their headers point to one")
@@ -95,7 +94,7 @@ def _by_headers(scans: Sequence[Found]) -> dict[str, str]:
     if len(scans) > 1 and (blank := [label for label, marks in headers.items() if not marks]):
         raise Unsettled(f"neither a BIDS name nor a header names the person in {some(blank, 3)}")
     people = _join(headers)
-    in_paths = {label: {label_key(hint.person)} - {""} for label, hint in hints.items()}
+    in_paths = {label: {_stem(hint.person)} - {""} for label, hint in hints.items()}
     words = {scan.label: _name_like(hints[scan.label], scan.patient.id) for scan in scans}
     on_all = set.intersection(*({w for label in person for w in words[label]} for person in people))
     telling = {label: in_paths[label] | words[label] - on_all for label in words}
@@ -115,9 +114,12 @@ def _by_headers(scans: Sequence[Found]) -> dict[str, str]:
 
 def _headers_suffice(scans: Sequence[Found], headers: Marks) -> bool:
     """fastMRI's layout has one ID a person. DICOM needs what a new visit does not change."""
-    has_real_names = not any(re.search(r"\d", scan.patient.name) for scan in scans)
-    lasting = ("born", "name") if has_real_names else ("born",)
-    return scans[0].kind == "HDF5" or any(all(_of_kind(kind, headers).values()) for kind in lasting)
+    if scans[0].kind == "HDF5":
+        return True
+    # A name with a number in it is a pseudonym, and then the date of birth may be invented too.
+    if any(re.search(r"\d", scan.patient.name) for scan in scans):
+        return False
+    return any(all(_of_kind(kind, headers).values()) for kind in ("name", "born"))
 
 
 def _of_kind(kind: str, headers: Marks) -> Marks:
@@ -146,8 +148,15 @@ def _hints(scans: Iterable[Found]) -> dict[str, Hint]:
 
 def _name_like(hint: Hint, patient_id: str) -> set[str]:
     """The words of a path and an ID, less the small numbers that count series and visits."""
-    words = hint.words | set(telling_words(patient_id))
+    whole = hint.words | set(telling_words(patient_id))
+    # ann1 and ann2 may be one person, and so may 001a and 001b.
+    words = whole | {re.sub(r"^(\D{2,})\d\d?$", r"\1", word) for word in whole}
+    words |= {_VISIT_SUFFIX.sub("", word) for word in whole}
     return {label_key(word) for word in words if not re.fullmatch(r"\d\d?", word)}
+
+
+def _stem(name: str) -> str:
+    return label_key(_VISIT_SUFFIX.sub("", name))
 
 
 def _own_id(scan: Found) -> str:
