@@ -17,17 +17,21 @@ from mocobench.physics.fourier import fft
 from mocobench.physics.motion import line_groups
 
 
-def corners(points, level, log2_table_size):
+def corners(points, level, log2_table_size, hash_finest=True):
     """Each point's (corner, point) table indices and interpolation weights on one level."""
     dimensions, resolution = points.shape[1], 16 * 2**level
     size = min(resolution**dimensions, 2**log2_table_size)
     position = (resolution - 1) * points + 0.5
     cell, fraction = position.floor().long(), position - position.floor()
+    stride = 1
+    for _ in range(dimensions):
+        if stride <= size:
+            stride = stride * resolution % (2**64 if hash_finest else 2**32)
     indices, weights = [], []
     for corner in torch.tensor(list(product((0, 1), repeat=dimensions))):
         index = torch.zeros(len(points), dtype=torch.long)
         for axis, coordinate in enumerate((cell + corner).T):
-            if resolution**dimensions <= size:
+            if stride <= size:
                 index += coordinate * resolution**axis
             else:
                 index ^= coordinate * (1, 2654435761, 805459861)[axis]
@@ -47,7 +51,9 @@ class PlainNetwork(nn.Module):
         points = torch.cartesian_prod(*(torch.linspace(-1, 1, length) for length in grid.shape))
         if len(grid.shape) == 2:
             points = points.flip(1)  # The release feeds the image network (x, y).
-        corners_of = partial(corners, points, log2_table_size=grid.log2_table_size)
+        corners_of = partial(
+            corners, points, log2_table_size=grid.log2_table_size, hash_finest=grid.hash_finest
+        )
         self.corners = cache(corners_of) if cached else corners_of
 
     def forward(self):

@@ -87,6 +87,7 @@ def correct(
     entropy_weight: float = 0.01,
     levels: int = 16,
     log2_table_size: int = 19,
+    hash_finest: bool = True,
     backend: Literal["auto", "numba", "triton", "tinycudann"] = "auto",
 ) -> Result:
     if not 0 <= low_band <= 1:
@@ -94,5 +95,7 @@ def correct(
     loss = DualDomainLoss(
         mask, low_band, complementary_mask, weight_schedule, pixel_loss, balance_domains
     )
-    settings = Settings(steps, learning_rate, entropy_weight, levels, log2_table_size, backend)
+    settings = Settings(
+        steps, learning_rate, entropy_weight, levels, log2_table_size, backend, hash_finest
+    )
     return fit(scan, mask, loss, settings)

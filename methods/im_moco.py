@@ -25,7 +25,10 @@ def correct(
     entropy_weight: float = 0.01,
     levels: int = 16,
     log2_table_size: int = 19,
+    hash_finest: bool = True,
     backend: Literal["auto", "numba", "triton", "tinycudann"] = "auto",
 ) -> Result:
-    settings = Settings(steps, learning_rate, entropy_weight, levels, log2_table_size, backend)
+    settings = Settings(
+        steps, learning_rate, entropy_weight, levels, log2_table_size, backend, hash_finest
+    )
     return fit(scan, mask, data_consistency, settings)

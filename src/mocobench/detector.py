@@ -62,6 +62,7 @@ def train(
     batch_size: int = 4,
     learning_rate: float = 1e-4,
     cosine_decay: bool = False,
+    warm_restarts: bool = False,
 ) -> None:
     def loss(pairs: list[Case]) -> Tensor:
         logits = model([pair.scan for pair in pairs])
@@ -74,7 +75,8 @@ def train(
         steps=train_steps,
         learning_rate=learning_rate,
         batch_size=batch_size,
-        cosine_decay=cosine_decay,
+        cosine_decay=cosine_decay or warm_restarts,
+        first_cycle=train_steps // 6 if warm_restarts else None,
     )
 
 

@@ -53,8 +53,13 @@ class Training:
         learning_rate: float = 1e-3,
         batch_size: int = 1,
         cosine_decay: bool = True,
+        first_cycle: int | None = None,
     ) -> None:
-        """Minimise `loss(pairs)` with AdamW. A killed run resumes to the very same weights."""
+        """Minimise `loss(pairs)` with AdamW. A killed run resumes to the very same weights.
+
+        With `first_cycle`, the decay starts again after so many steps, and each time lasts twice
+        as long.
+        """
         self._fits += 1
         checkpoint = self._checkpoints and self._checkpoints / f"fit-{self._fits}.h5"
         optimiser = torch.optim.AdamW(model.parameters(), learning_rate, fused=True)
@@ -68,8 +73,8 @@ class Training:
         for step in range(first, steps):
             torch.manual_seed(derive_seed(self._seed, self._fits, step))
             if cosine_decay:
-                decay = (1 + np.cos(np.pi * step / steps)) / 2
-                optimiser.param_groups[0]["lr"] = learning_rate * float(decay)
+                decay = _cosine(step, first_cycle or steps)
+                optimiser.param_groups[0]["lr"] = learning_rate * decay
             draws = range(step * batch_size, (step + 1) * batch_size)
             value = loss([self.pair(self._pair_number(draw)) for draw in draws])
             optimiser.zero_grad()
@@ -85,6 +90,12 @@ class Training:
         sweep, position = divmod(draw, BLOCK)
         shuffled = np.random.default_rng([self._seed, sweep]).permutation(BLOCK)
         return sweep // self._reuse * BLOCK + int(shuffled[position])
+
+
+def _cosine(step: int, cycle: int) -> float:
+    while step >= cycle:
+        step, cycle = step - cycle, 2 * cycle
+    return float(1 + np.cos(np.pi * step / cycle)) / 2
 
 
 def weights_of(model: nn.Module) -> dict[str, np.ndarray]:

@@ -18,6 +18,8 @@ LARGER = [
     motion_architecture((15, 21, 20), levels=4, log2_table_size=18),
     motion_architecture((40, 6, 7), levels=5, log2_table_size=4),
     motion_architecture((10, 33, 32), levels=16, log2_table_size=11),
+    image_architecture((19, 13), levels=15, log2_table_size=17, hash_finest=False),
+    motion_architecture((3, 9, 11), levels=15, log2_table_size=17, hash_finest=False),
 ]
 
 
@@ -39,6 +41,8 @@ def test_hashed_corners_wrap_as_unsigned_integers():
 def test_published_table_sizes():
     assert HashGrid((8, 320, 320), 16, 19).sizes == [16**3, 32**3, 64**3] + 13 * [2**19]
     assert HashGrid((320, 320), 16, 19).hashed == 6 * [False] + 10 * [True]
+    released = HashGrid((320, 320), 16, 19, hash_finest=False)
+    assert released.hashed == 6 * [False] + 6 * [True] + 4 * [False]
 
 
 def test_initial_parameters_fill_their_ranges():

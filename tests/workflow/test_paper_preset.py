@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from skimage.transform import resize
 
+from mocobench.config import load_settings
 from tests.scan_files import heads, write_fastmri
 
 SMALL_NETWORK = {"channels": 2, "poolings": 2, "train_steps": 3}
@@ -47,3 +48,14 @@ def test_it_runs_end_to_end_beside_the_papers_figures(project, volumes):
     assert f"38.68 ± 4.88 ({gap:+.2f})" in output
     for path in project.out.glob("*.*"):
         assert not re.search("Secret|file_brain|prøject", path.read_text()), path
+
+
+def test_it_has_the_settings_of_the_released_code():
+    settings = load_settings({"preset": "paper"})
+    light, heavy = settings.motion["light"], settings.motion["heavy"]
+    assert (light.movements, heavy.movements) == ((6, 9), (16, 19))
+    assert light.for_training() == heavy.for_training()
+    assert light.for_training().movements == (5, 19)
+    assert settings.dataset.min_width == 320
+    assert settings.parameters["detector"]["warm_restarts"]
+    assert not any(settings.parameters[name]["hash_finest"] for name in ("im_moco", "ddo_in"))

@@ -33,6 +33,7 @@ class Settings:
     levels: int
     log2_table_size: int
     backend: str
+    hash_finest: bool = True
 
     def __post_init__(self) -> None:
         if self.steps < 1 or not self.learning_rate > 0 or not self.entropy_weight >= 0:
@@ -66,7 +67,8 @@ class Fit:
         self.target = self.kspace / self.peak * (PEAK_PER_PIXEL * self.kspace.numel())
         self.fft_gain = self.kspace.numel() ** 0.5
 
-        shape, size = tuple(self.kspace.shape), (settings.levels, settings.log2_table_size)
+        shape = tuple(self.kspace.shape)
+        size = (settings.levels, settings.log2_table_size, settings.hash_finest)
         self.backend, build = choose_backend(settings.backend, self.kspace.device)
         self.image_network, self.motion_network = (
             build(each, each.initial_parameters().to(self.kspace.device), settings.learning_rate)

@@ -15,6 +15,8 @@ from mocobench.errors import UserError
 BASE_RESOLUTION = 16
 FEATURES = 2
 MAX_LEVELS = 16
+# From this resolution on, its square does not fit into 32 bits.
+OVERFLOWING = 2**16
 PRIMES = (1, 2654435761, 805459861)
 
 
@@ -37,6 +39,9 @@ class HashGrid:
     """(readout, phase) or (group, readout, phase). Each axis spans [-1, 1]."""
     levels: int
     log2_table_size: int
+    hash_finest: bool = True
+    """Before version 2.0, tiny-cuda-nn's stride overflowed on the finest levels, which it then
+    indexed as if they were dense."""
 
     def __post_init__(self) -> None:
         if not 1 <= self.levels <= MAX_LEVELS:
@@ -60,7 +65,11 @@ class HashGrid:
 
     @property
     def hashed(self) -> list[bool]:
-        return [r ** len(self.shape) > 2**self.log2_table_size for r in self.resolutions]
+        size = 2**self.log2_table_size
+        return [
+            r ** len(self.shape) > size and (self.hash_finest or not OVERFLOWING <= r <= size)
+            for r in self.resolutions
+        ]
 
     def axes(self) -> list[Axis]:
         """The plane, row and column tables. An image is one plane that adds nothing."""

@@ -52,11 +52,19 @@ class Network(Protocol):
         """Take one Adam step, given the loss's gradient for the last output."""
 
 
-def image_architecture(shape: tuple[int, ...], levels: int, log2_table_size: int) -> Architecture:
+def image_architecture(
+    shape: tuple[int, ...], levels: int, log2_table_size: int, hash_finest: bool = True
+) -> Architecture:
     """(readout, phase) → the image's real and imaginary part."""
-    return Architecture(HashGrid(shape, levels, log2_table_size), width=256, bounded=False)
+    return Architecture(
+        HashGrid(shape, levels, log2_table_size, hash_finest), width=256, bounded=False
+    )
 
 
-def motion_architecture(shape: tuple[int, ...], levels: int, log2_table_size: int) -> Architecture:
+def motion_architecture(
+    shape: tuple[int, ...], levels: int, log2_table_size: int, hash_finest: bool = True
+) -> Architecture:
     """(group, readout, phase) → a displacement along phase and readout, in half fields of view."""
-    return Architecture(HashGrid(shape, levels, log2_table_size), width=64, bounded=True)
+    return Architecture(
+        HashGrid(shape, levels, log2_table_size, hash_finest), width=64, bounded=True
+    )
