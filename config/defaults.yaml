@@ -45,8 +45,8 @@ motion:
 
   still:
     trajectory: still
-    # A network that has only seen still scans would learn to do nothing.
-    training: {trajectory: excursions, movements: [5, 19], rotation: 10}
+    # From still scans alone a network would learn to do nothing, and without any, never to.
+    training: {trajectory: excursions, movements: [5, 19], rotation: 10, reference_pose: rest, still_share: 0.25}
   steps:
     trajectory: steps
     movements: [2, 4]

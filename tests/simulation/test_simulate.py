@@ -115,3 +115,12 @@ def test_a_gpu_simulates_the_same_case(name):
     still, motion = phantom(64, 20), scenario(name)
     on_cpu, on_gpu = (simulate(still, motion, 0, device) for device in ("cpu", "cuda"))
     assert relative_error(on_gpu.scan.kspace, on_cpu.scan.kspace) < 1e-4
+
+
+def test_networks_scored_on_still_scans_learn_from_some_and_from_heads_that_return_to_rest():
+    training = scenario("still").for_training()
+    shares = np.array(
+        [simulate(phantom(), training, seed).mask.float().mean() for seed in range(100)]
+    )
+    assert 0.15 < (shares == 0).mean() < 0.35
+    assert shares.max() < 0.6

@@ -15,6 +15,7 @@ class Scenario(Section):
     movements: tuple[PositiveInt, PositiveInt] = (2, 4)
     rotation: NonNegativeFloat = 3.0
     translation: NonNegativeFloat = 2.0
+    still_share: float = Field(default=0, ge=0, le=1)
     through_plane: bool = False
     trace: str | None = None
     trace_format: TraceFormat | None = None

@@ -15,6 +15,8 @@ LONGEST_EXCURSION = 9 / 320
 
 def draw_trajectory(scenario: Scenario, shots: int, rng: Generator) -> np.ndarray:
     states = np.zeros((shots, 7))
+    if scenario.still_share and rng.random() < scenario.still_share:
+        return states
     count = min(int(rng.integers(*scenario.movements, endpoint=True)), shots)
     amplitudes = np.array([1, 0, 0, 1, 1, 0]) * scenario.rotation
     amplitudes += np.array([0, 1, 1, 0, 0, 1]) * scenario.translation
