@@ -1,20 +1,21 @@
 """Check that the lead of `rigid` does not come from sharing the simulator's arithmetic.
 
-    python benchmarks/robustness.py DATA_FOLDER [--cases N] [--ddo-in]
+    python -m benchmarks.robustness DATA_FOLDER [--cases N] [--ddo-in]
 
 DATA_FOLDER holds `open-ms/` and `raw-samples/`. Heads are moved here by SciPy's splines, and
 k-space comes from NumPy's FFT. Only the poses are drawn by the project's own simulation.
 """
 
 import argparse
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
-from scipy import io, ndimage
+from scipy import io
 
+from benchmarks.spin_echo import centred, move
 from mocobench import Motion, Scan
 from mocobench.data.catalog import build_catalog
 from mocobench.data.prepare import prepare_slices
@@ -49,11 +50,6 @@ class Head:
     """Added to each part of each sample, after the motion."""
 
 
-def centred(transform: Callable[..., np.ndarray], array: np.ndarray) -> np.ndarray:
-    axes = (-2, -1)
-    return np.fft.fftshift(transform(np.fft.ifftshift(array, axes), norm="ortho"), axes)
-
-
 def open_ms(folder: Path, count: int) -> list[Head]:
     settings = DataSettings(source="open-ms", folder=folder, split=(3, 1, 2), matrix=320)
     slices = prepare_slices(build_catalog(settings, 0), "validation", range(count))
@@ -76,14 +72,6 @@ def aligned_sense(folder: Path) -> Head:
     return Head(image / np.abs(image).max(), 1.8, maps / np.maximum(shading, 1e-12))
 
 
-def move(head: Head, pose: np.ndarray) -> np.ndarray:
-    cos, sin = np.cos(np.radians(pose[0])), np.sin(np.radians(pose[0]))
-    back = np.array([[cos, sin], [-sin, cos]])
-    centre = np.array(head.image.shape) // 2
-    offset = centre - back @ (centre + pose[1:] / head.pixel)
-    return ndimage.affine_transform(head.image, back, offset, order=3, mode="nearest")
-
-
 def acquire(head: Head, scenario: Scenario, seed: int) -> tuple[Scan, Motion]:
     rng = np.random.default_rng(seed)
     shots = assign_shots(scenario, np.ones(head.image.shape[1], bool))
@@ -94,7 +82,9 @@ def acquire(head: Head, scenario: Scenario, seed: int) -> tuple[Scan, Motion]:
     kspace = head.noise * (rng.normal(size=maps.shape) + 1j * rng.normal(size=maps.shape))
     for pose in np.unique(poses, axis=0):
         lines = (poses == pose).all(1)
-        kspace[..., lines] += centred(np.fft.fft2, maps * move(head, pose))[..., lines]
+        kspace[..., lines] += centred(np.fft.fft2, maps * move(head.image, pose, head.pixel))[
+            ..., lines
+        ]
     spacing = (head.pixel, head.pixel)
     scan = Scan(torch.from_numpy(kspace).cfloat(), torch.from_numpy(shots), spacing)
     return scan, Motion(torch.from_numpy(poses).float())

@@ -1,4 +1,4 @@
-"""The reconstruction of `rigid`, given the true poses: a bound on what estimating them can gain."""
+"""The reconstruction of `rigid`, given the true poses in place of its estimates."""
 
 from torch import Tensor
 

@@ -32,6 +32,11 @@ class Scan:
         """(phase,): the lines that were acquired."""
         return self.shots >= 0
 
+    @property
+    def is_multishot(self) -> bool:
+        """Whether any shot acquired several lines."""
+        return len(self.shots[self.measured].unique()) < int(self.measured.sum())
+
     @cached_property
     def coil_maps(self) -> Tensor:
         """(coil, readout, phase) sensitivities, estimated from this scan, motion and all."""

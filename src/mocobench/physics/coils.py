@@ -8,6 +8,8 @@ from mocobench.physics.fourier import centred_axis, fft, ifft, resize_centred
 from mocobench.physics.solvers import conjugate_gradient
 
 CALIBRATION_SIZE = 48
+# Covariances grow with the square of the coils, so larger arrays are mixed down to this many.
+MOST_COILS = 32
 
 
 def normalise(maps: Tensor) -> Tensor:
@@ -32,10 +34,28 @@ def estimate_maps(kspace: Tensor, measured: Tensor) -> Tensor:
     """
     if len(kspace) == 1:
         return torch.ones_like(kspace)
-    coils, height, width = kspace.shape
+    height, width = kspace.shape[1:]
     small = (min(height, 2 * CALIBRATION_SIZE), min(width, 2 * CALIBRATION_SIZE))
     images = ifft(resize_centred(kspace * _calibration_window(measured, height), small))
     images = images / images.abs().max().clamp_min(1e-30)
+    if len(images) > MOST_COILS:
+        mixtures = strongest_mixtures(images, MOST_COILS)
+        maps = torch.tensordot(mixtures, _main_vectors(torch.tensordot(mixtures.mH, images, 1)), 1)
+    else:
+        maps = _main_vectors(images)
+    parts = torch.stack([maps.real, maps.imag])
+    parts = functional.interpolate(parts, (height, width), mode="bicubic")
+    return normalise(torch.complex(parts[0], parts[1]))
+
+
+def strongest_mixtures(data: Tensor, count: int) -> Tensor:
+    """(coil, virtual coil): the `count` mixtures that hold most of `data` (coil, ...), in order."""
+    samples = data.flatten(1)
+    return torch.linalg.eigh(samples @ samples.mH).eigenvectors.flip(1)[:, :count]
+
+
+def _main_vectors(images: Tensor) -> Tensor:
+    coils = len(images)
     products = (images[:, None] * images.conj()).flatten(0, 1)
     local = torch.complex(
         *(functional.avg_pool2d(part, 5, 1, 2) for part in (products.real, products.imag))
@@ -43,13 +63,11 @@ def estimate_maps(kspace: Tensor, measured: Tensor) -> Tensor:
     covariance = local.unflatten(0, (coils, coils)).permute(2, 3, 0, 1)
     virtual_coil = torch.linalg.eigh(covariance.sum((0, 1))).eigenvectors[:, -1]
     # Power iteration keeps the phase of each map relative to its start.
-    maps = virtual_coil[:, None, None].expand(coils, *small)
+    maps = virtual_coil[:, None, None].expand_as(images)
     for _ in range(8):
         maps = torch.einsum("hwcd,dhw->chw", covariance, maps) + 1e-9 * maps
         maps = normalise(maps)
-    parts = torch.stack([maps.real, maps.imag])
-    parts = functional.interpolate(parts, (height, width), mode="bicubic")
-    return normalise(torch.complex(parts[0], parts[1]))
+    return maps
 
 
 def combine(kspace: Tensor, maps: Tensor, measured: Tensor) -> Tensor:

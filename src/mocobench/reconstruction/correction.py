@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
+from mocobench.reconstruction.evidence import supported
 from mocobench.reconstruction.excursions import (
     are_excursions,
     explains_scan,
@@ -19,10 +20,8 @@ from mocobench.reconstruction.search import Reach
 from mocobench.reconstruction.trajectory import fit_trajectory
 from mocobench.scan import Result, Scan
 
-# Poses fitted to the noise of a still scan lower the cost too, but by less than this.
-LEAST_GAIN = 0.05
-# Coil maps refitted for longer can lower it by more, so the head must also move this many pixels.
-LEAST_MOVE = 0.15
+# Poses fitted to noise lower the cost too. A model that gains less is not worth a test.
+WORTH_TESTING = 0.05
 # Costs this close are a tie, which goes to the model that was tried first.
 TIE = 0.02
 # In a scan of more samples than this, poses are sought with the strongest few coils, to save time.
@@ -34,7 +33,7 @@ ROUNDS = 12
 
 
 def estimate_motion(scan: Scan, mask: Tensor | None, reach: Reach) -> Result:
-    """The best of the motion models, or the scan as it is if none beats a head that lay still."""
+    """The best of the motion models, or the scan as it is if there is no evidence for any."""
     data = Measurement.of(scan)
     is_large = data.scan.kspace.numel() > LARGE and len(data.scan.kspace) > FEW_COILS
     still = fit_still(data.strongest(FEW_COILS) if is_large else data)
@@ -42,13 +41,12 @@ def estimate_motion(scan: Scan, mask: Tensor | None, reach: Reach) -> Result:
     for rival in rivals:
         if rival.cost() < best.cost() - TIE:
             best = rival
-    largest_move = best.poses.norm(dim=1).max() / min(scan.spacing)
-    is_negligible = largest_move < LEAST_MOVE and not best.dropped.any()
-    if is_negligible or best.cost() > still.cost() - LEAST_GAIN:
+    kept = supported(best) if best.cost() < still.cost() - WORTH_TESTING else None
+    if kept is None:
         return Result(scan.image(), still.poses, torch.zeros_like(still.used))
     if is_large:
-        best = _with_all_coils(best, data)
-    return Result(best.final_image(), best.poses, best.moved | best.dropped)
+        kept = _with_all_coils(kept, data)
+    return Result(kept.final_image(), kept.poses, kept.moved | kept.dropped)
 
 
 def with_poses(scan: Scan, poses: Tensor) -> Tensor:
@@ -93,4 +91,4 @@ def _with_all_coils(found: Fit, data: Measurement) -> Fit:
 def _can_seed(mask: Tensor, data: Measurement) -> bool:
     """Whether a search for excursions can start from `mask`."""
     share = float(mask[data.scan.measured].float().mean())
-    return not data.is_multishot and 0 < share <= MOST_SUSPECTS
+    return not data.scan.is_multishot and 0 < share <= MOST_SUSPECTS

@@ -21,6 +21,8 @@ DRIFT = 0.003
 # A move of this many mm or degrees is too small for the search to see, but not for the fit.
 NUDGE = 0.1
 MOST_PASSES = 6
+# Motion that goes on for more than this share of the lines is lasting.
+LONGEST_EXCURSION = 1 / 8
 
 
 def without_lines(data: Measurement, mask: Tensor) -> Fit:
@@ -71,7 +73,9 @@ def fit_excursions(data: Measurement, mask: Tensor, reach: Reach) -> Fit:
 def are_excursions(mask: Tensor, data: Measurement) -> bool:
     """Whether the lines in `mask` make several brief runs in time."""
     runs = line_groups(mask[data.time_order])
-    return bool(runs.max() >= 1 and runs[runs >= 0].bincount().max() <= len(runs) / 8)
+    return bool(
+        runs.max() >= 1 and runs[runs >= 0].bincount().max() <= LONGEST_EXCURSION * len(runs)
+    )
 
 
 def explains_scan(fit: Fit) -> bool:

@@ -62,11 +62,15 @@ class Fit:
         for _ in range(rounds):
             self._round(free, heat, distrust)
 
+    def errors(self, chosen: Tensor) -> Tensor:
+        """For each line in `chosen` (phase,), its mean squared error in units of the noise."""
+        _, model, samples = self._model(chosen)
+        residual = (samples - model.forward(self.image)) * model.in_band
+        return power(residual).mean((1, 2)) / self.data.noise
+
     def cost(self) -> float:
         """The negative log posterior per pixel. A dropped line pays for all of its misfit."""
-        _, model, samples = self._model(self.data.scan.measured)
-        residual = (samples - model.forward(self.image)) * model.in_band
-        misfit = power(residual).mean((1, 2)) / self.data.noise
+        misfit = self.errors(self.data.scan.measured)
         variances = misfit.clamp_min(1)
         data_term = (variances.log() + misfit / variances).sum() / self.data.shape[1]
         return float(

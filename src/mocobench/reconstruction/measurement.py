@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from mocobench.errors import Skip
+from mocobench.physics.coils import strongest_mixtures
 from mocobench.physics.fourier import centred_axis, ifft, resize_centred
 from mocobench.physics.geometry import Spacing
 from mocobench.scan import Scan
@@ -53,10 +54,6 @@ class Measurement:
         order = self.scan.shots.argsort(stable=True)
         return order[self.scan.measured[order]]
 
-    @property
-    def is_multishot(self) -> bool:
-        return int(self.scan.shots.max()) + 1 < int(self.scan.measured.sum())
-
     def samples(self, lines: Tensor) -> Tensor:
         """(line, readout, coil)."""
         return self.scan.kspace.permute(2, 1, 0)[lines].contiguous()
@@ -84,9 +81,7 @@ def frequencies(shape: tuple[int, int], spacing: Spacing, lines: Tensor) -> Tens
 def _virtual_coils(kspace: Tensor) -> Tensor:
     if len(kspace) == 1:
         return kspace
-    samples = kspace.flatten(1)
-    mixtures = torch.linalg.eigh(samples @ samples.mH).eigenvectors.flip(1)[:, :MOST_COILS]
-    return (mixtures.mH @ samples).unflatten(1, kspace.shape[1:])
+    return torch.tensordot(strongest_mixtures(kspace, MOST_COILS).mH, kspace, 1)
 
 
 def _noise(kspace: Tensor, measured: Tensor) -> float:

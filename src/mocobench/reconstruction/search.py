@@ -27,8 +27,8 @@ MOST_EXPLAINED = 0.9
 class Reach(NamedTuple):
     """How far the search goes either way, in degrees and mm."""
 
-    rotation: float
-    translation: float
+    rotation: float = 13.0
+    translation: float = 8.0
 
 
 class PoseSearch:

@@ -1,10 +1,13 @@
 """Motion in which no line need be at rest: a pose for every shot, from coarse to fine."""
 
+from dataclasses import replace
+
+import torch
 from torch import Tensor
 
 from mocobench.physics.fourier import fft, ifft, resize_centred
 from mocobench.reconstruction.fit import Fit
-from mocobench.reconstruction.measurement import Measurement
+from mocobench.reconstruction.measurement import Measurement, frequencies
 
 # In fewer pixels a side, ringing looks too much like motion. A shot of many lines can take half.
 COARSEST = 96
@@ -17,17 +20,48 @@ MOMENTUM = 0.9
 SETTLED = 0.005
 FEWEST_ROUNDS, MOST_ROUNDS, MOST_FINER_ROUNDS = 6, 40, 20
 
+# A sudden move is this many times the usual change between shots, and this many mm or degrees.
+SUDDEN, LEAST_STEP = 6, 0.1
+# Lines this close to the centre of k-space barely show a shift along phase.
+BLIND = 2
+
 
 def fit_trajectory(data: Measurement) -> Fit:
-    coarsest = COARSEST // 2 if data.is_multishot else COARSEST
+    coarsest = COARSEST // 2 if data.scan.is_multishot else COARSEST
     halvings = max(1, min(data.shape) // coarsest).bit_length() - 1
     fit = Fit(data.coarse(2**halvings))
     _descend(fit, MOST_ROUNDS)
     for halving in reversed(range(halvings)):
         fit = _refined(fit, data.coarse(2**halving))
         _descend(fit, MOST_FINER_ROUNDS)
+    if not data.scan.is_multishot:
+        _recentre(fit)
     for heat in LAST_HEATS:
         fit.improve(1, _off_centre(data), heat)
+    return fit
+
+
+def can_drift(fit: Fit) -> bool:
+    """Whether most lines have a pose of their own. Shots of many lines hold each other in place."""
+    return not fit.data.scan.is_multishot and bool(fit.moved.sum() > fit.used.sum() / 2)
+
+
+def as_steps(found: Fit) -> Fit:
+    """The sudden moves of a trajectory alone, with the head at rest between them."""
+    data, order = found.data, found.data.time_order
+    changes = found.poses[order].diff(dim=0, prepend=found.poses[order[:1]])
+    sizes = changes.norm(dim=1)
+    sudden = sizes > max(SUDDEN * float(sizes.median()), LEAST_STEP)
+    sudden &= data.distances[order] > BLIND
+    rests = data.scan.shots.index_copy(0, order, sudden.cumsum(0))
+    fit = Fit(replace(data, scan=replace(data.scan, shots=rests)))
+    poses = fit.poses.index_copy(0, order, (changes * sudden[:, None]).cumsum(0))
+    free = _off_centre(fit.data)
+    fit.poses = (poses - poses[data.scan.measured & ~free][0]) * free[:, None]
+    fit.maps = found.maps
+    fit.improve(2, heat=LEAST_HEAT)
+    for heat in (LEAST_HEAT, LEAST_HEAT, *LAST_HEATS):
+        fit.improve(1, free, heat)
     return fit
 
 
@@ -54,6 +88,17 @@ def _descend(fit: Fit, most_rounds: int) -> None:
         fit.improve(1, free, max(LEAST_HEAT, FIRST_HEAT * COOLING**index))
         if index + 1 >= FEWEST_ROUNDS and (fit.poses - poses).abs().mean() < SETTLED:
             return
+
+
+def _recentre(fit: Fit) -> None:
+    """The central line cannot say where along phase the head lay, so the lines around it do."""
+    data, free = fit.data, _off_centre(fit.data)
+    near = data.distances <= data.distances[free].min() + BLIND
+    shift = fit.poses[free & near, 2].median()
+    fit.poses = fit.poses - torch.outer(free * shift, fit.poses.new_tensor([0, 0, 1]))
+    every_line = torch.arange(data.shape[1], device=free.device)
+    along_phase = frequencies(data.shape, data.scan.spacing, every_line).imag.T
+    fit.image = ifft(fft(fit.image) * torch.exp(-2j * torch.pi * along_phase * shift))
 
 
 def _off_centre(data: Measurement) -> Tensor:
