@@ -32,6 +32,11 @@ def build_parser() -> ArgumentParser:
     correct.add_argument("--phase-axis", choices=["horizontal", "vertical"])
     correct.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
     correct.add_argument("--force", action="store_true", help="replace an earlier output")
+    correct.add_argument(
+        "--unchecked",
+        action="store_true",
+        help="apply a network even if it has seen only the phantom, or a slice shows no motion",
+    )
 
     commands.add_parser("methods", help="list the methods and their parameters")
 

@@ -37,7 +37,7 @@ def test_a_result_lines_up_with_fastmris_own_image(project):
 @pytest.mark.parametrize("method", ["unet", "af", "ddo_in"])
 def test_a_run_lends_its_models_and_settings_to_another_size(method, smoke, project):
     write_fastmri("scan.h5", heads(0, 1, (70, 51)))
-    images = correct("scan.h5", "--method", method, "--run", smoke)
+    images = correct("scan.h5", "--method", method, "--run", smoke, "--unchecked")
     assert images.shape == (1, 70, 51)
     assert 1e-5 < images.max() < 1e-3
 
@@ -46,13 +46,25 @@ def test_it_gives_what_the_run_gave_for_the_same_scan(smoke, project):
     with h5py.File(min(smoke.glob("work/simulate/heavy*/*.h5"))) as case:
         write_kspace("scan.h5", case["kspace"][()][None])
     with h5py.File(min(smoke.glob("work/correct/unet_heavy*/*.h5"))) as result:
-        (image,) = correct("scan.h5", "--method", "unet", "--run", smoke)
+        (image,) = correct("scan.h5", "--method", "unet", "--run", smoke, "--unchecked")
         assert relative_error(image, result["image"][()]) < 1e-5
 
 
 def test_a_nifti_comes_back_in_its_own_geometry(smoke, project):
     source = nibabel.load(write_nifti("scan.nii", 900 * heads(), (0.7, 1.1), axes="ASL"))
-    main(["correct", "scan.nii", "-o", "out.nii.gz", "--method", "unet", "--run", str(smoke)])
+    main(
+        [
+            "correct",
+            "scan.nii",
+            "-o",
+            "out.nii.gz",
+            "--method",
+            "unet",
+            "--run",
+            str(smoke),
+            "--unchecked",
+        ]
+    )
     result = nibabel.load("out.nii.gz")
     assert np.array_equal(result.affine, source.affine)
     assert relative_error(result.get_fdata(), source.get_fdata()) < 0.05

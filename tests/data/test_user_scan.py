@@ -30,14 +30,14 @@ def test_raw_data_comes_back_as_the_files_own_image(tmp_path, shape, recon, phas
 
 def test_lines_stay_as_measured(tmp_path):
     source = write_fastmri(
-        tmp_path / "in.h5", IMAGES, 3, (96, 54), padding=(4, 5), acceleration=2, spacing=(0.5, 0.7)
+        tmp_path / "in.h5", IMAGES, 3, (96, 104), padding=(4, 5), acceleration=2, spacing=(0.5, 0.7)
     )
     scan = read_user_scan(source)
     kspace = scan.kspace(1).numpy()
-    assert (kspace.shape, kspace.dtype, scan.magnitude_only) == ((3, 48, 54), np.complex64, False)
+    assert (kspace.shape, kspace.dtype, scan.magnitude_only) == ((3, 48, 104), np.complex64, False)
     with h5py.File(source) as file:
         np.testing.assert_array_equal(kspace.any((0, 1)), file["kspace"][1].any((0, 1)))
-    write_reconstruction(scan, np.ones((3, 48, 54)), tmp_path / "out.nii")
+    write_reconstruction(scan, np.ones((3, 48, 104)), tmp_path / "out.nii")
     written = nibabel.load(tmp_path / "out.nii")
     assert written.shape == (41, 48, 3)
     assert written.header.get_zooms() == pytest.approx((0.7, 0.5, 5))

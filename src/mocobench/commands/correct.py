@@ -1,17 +1,23 @@
 """`mocobench correct`: apply a method to the user's own scan."""
 
-import sys
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tqdm import trange
+from tqdm import tqdm, trange
 
 from mocobench.data.settings import PhaseAxis
-from mocobench.data.user_scan import check_output, read_user_scan, write_reconstruction
+from mocobench.data.user_scan import (
+    UserScan,
+    check_output,
+    read_user_scan,
+    refuse_input,
+    write_reconstruction,
+)
 from mocobench.devices import resolve_device
-from mocobench.errors import Skip, UserError, unknown
+from mocobench.errors import UserError, unknown
 from mocobench.files import atomic, read_json
+from mocobench.plugins.corrector import Corrector, uncorrected
 from mocobench.plugins.discovery import DETECTOR, find_method
 from mocobench.plugins.method import Method
 from mocobench.reporting.case_figures import before_and_after
@@ -30,58 +36,46 @@ def main(
     phase_axis: PhaseAxis | None,
     device: str,
     force: bool,
+    unchecked: bool,
 ) -> None:
     volume = read_user_scan(source, phase_axis)
+    _check_targets(volume, output, picture, force)
+    device = resolve_device(device)
+    corrector = _load_corrector(volume, method, run, scenario, device, unchecked)
+    outcomes = []
+    for index in trange(len(volume), desc=method, unit="slice", disable=None):
+        scan = Scan.from_kspace(volume.kspace(index).to(device), volume.spacing)
+        outcomes.append(corrector.apply(scan))
+        tqdm.write(f"Slice {index}: {outcomes[-1].action}.")
+    images, actions = zip(*outcomes, strict=True)
+    write_reconstruction(volume, np.stack(images), output, actions)
+    if picture:
+        middle = len(volume) // 2
+        before = uncorrected(Scan.from_kspace(volume.kspace(middle)))
+        with atomic(picture) as scratch:
+            before_and_after(before, images[middle], corrector.method.declaration.title, scratch)
+
+
+def _check_targets(volume: UserScan, output: Path, picture: Path | None, force: bool) -> None:
     check_output(volume, output)
     if picture and picture.suffix.lower() not in PICTURES:
         raise UserError(f"The picture {picture} must end in one of {', '.join(PICTURES)}.")
+    if picture:
+        refuse_input(volume, picture)
     for target in filter(None, (output, picture)):
         if target.exists() and not force:
             raise UserError(f"{target} exists. Name another file, or add --force.")
-    device = resolve_device(device)
-    corrector, detector = _load_methods(method, run, scenario, device)
-    declaration = corrector.declaration
-    if volume.magnitude_only and declaration.constants.get(
-        "NEEDS_KSPACE", declaration.needs("mask")
-    ):
-        raise UserError(
-            f"{method} needs raw k-space, and {source} holds only magnitudes. Give the scan's raw "
-            "data, or use a method that works on images, such as unet."
-        )
-    images = []
-    for index in trange(len(volume), desc=method, unit="slice", disable=None):
-        scan = Scan.from_kspace(volume.kspace(index).to(device), volume.spacing)
-        try:
-            images.append(_correct_slice(scan, corrector, detector))
-        except Skip as reason:
-            print(f"Slice {index} is left as it was: {reason}", file=sys.stderr)
-            images.append(_uncorrected(scan))
-    write_reconstruction(volume, np.stack(images), output)
-    if picture:
-        middle = len(volume) // 2
-        before = _uncorrected(Scan.from_kspace(volume.kspace(middle)))
-        with atomic(picture) as scratch:
-            before_and_after(before, images[middle], declaration.title, scratch)
 
 
-def _uncorrected(scan: Scan) -> np.ndarray:
-    if not scan.measured.any():
-        return np.zeros(scan.kspace.shape[1:], np.float32)
-    return scan.image().abs().numpy(force=True)
-
-
-def _correct_slice(scan: Scan, corrector: Method, detector: Method | None) -> np.ndarray:
-    if not scan.measured.any():
-        return _uncorrected(scan)
-    found = detector.correct(scan, 0).mask if detector else None
-    mask = None if found is None else found.to(scan.kspace.device)
-    return corrector.correct(scan, 0, mask).image.abs().float().numpy()
-
-
-def _load_methods(
-    name: str, run: Path | None, scenario: str | None, device: str
-) -> tuple[Method, Method | None]:
-    """The method, and the detector if it wants a mask and the run has one."""
+def _load_corrector(
+    volume: UserScan,
+    name: str,
+    run: Path | None,
+    scenario: str | None,
+    device: str,
+    unchecked: bool,
+) -> Corrector:
+    """The method, with the detector if it wants a mask and the run has one."""
     record = read_json(run / "run.json") if run else {"methods": [], "detector": None}
     entry = next((entry for entry in record["methods"] if entry["name"] == name), None)
     method = _load(find_method(entry["method"] if entry else name), entry, run, scenario, device)
@@ -89,14 +83,35 @@ def _load_methods(
     required = declaration.functions["correct"].required
     if declaration.needs("truth"):
         raise UserError(f"{name} needs the true motion, which only a simulation has.")
-    if ("model" in required and not entry) or ("mask" in required and not record["detector"]):
+    if volume.magnitude_only and declaration.constants.get(
+        "NEEDS_KSPACE", declaration.needs("mask")
+    ):
         raise UserError(
-            f"{name} needs a trained network. Make one with 'mocobench run methods={name}', and "
-            "add '--run results/quick' here."
+            f"{name} needs raw k-space, and {volume.paths[0]} holds only magnitudes. Give the "
+            "scan's raw data, or use an image method that a run has trained on scans like it."
         )
-    if not (declaration.needs("mask") and record["detector"]):
-        return method, None
-    return method, _load(DETECTOR, record["detector"], run, scenario, device)
+    if (declaration.is_trained and not entry) or ("mask" in required and not record["detector"]):
+        raise UserError(f"{name} needs a trained network. {_how_to_train(name)}")
+    # Only the phantom, which has no end of subjects, gives no count of them.
+    if declaration.is_trained and not unchecked and record["data"]["subjects"]["train"] is None:
+        raise UserError(
+            f"The network of {name} in {run} has seen only the phantom, and could erase real "
+            f"anatomy. {_how_to_train(name)} If this scan is a phantom too, add --unchecked."
+        )
+    has_detector = declaration.needs("mask") and record["detector"]
+    detector = _load(DETECTOR, record["detector"], run, scenario, device) if has_detector else None
+    # What a network has learnt may not hold for this scan, so the scan itself must show motion.
+    relies_on_network = declaration.is_trained or "mask" in required
+    return Corrector(
+        method, detector, not volume.magnitude_only, relies_on_network and not unchecked
+    )
+
+
+def _how_to_train(name: str) -> str:
+    return (
+        f"Train one on still scans like yours, with 'mocobench run data=FOLDER methods={name} "
+        "out=OUT', and give '--run OUT' here."
+    )
 
 
 def _load(

@@ -10,8 +10,9 @@ from torch import Tensor
 
 from mocobench.data import phantom
 from mocobench.data.catalog import Catalog, Entry
+from mocobench.data.formats.kspace_checks import measured_lines
 from mocobench.data.formats.opening import blaming, open_volume
-from mocobench.data.formats.raw import RawVolume, measured_lines
+from mocobench.data.formats.raw import RawVolume
 from mocobench.data.formats.volume import Volume
 from mocobench.data.resampling import (
     resample_kspace,

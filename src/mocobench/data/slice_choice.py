@@ -6,7 +6,8 @@ import numpy as np
 
 from mocobench.data.air import slices_with_anatomy
 from mocobench.data.anatomy import check_values
-from mocobench.data.formats.raw import RawVolume, measured_lines
+from mocobench.data.formats.kspace_checks import coarse_power, measured_lines
+from mocobench.data.formats.raw import RawVolume
 from mocobench.data.formats.volume import NotAScan, Volume
 from mocobench.data.settings import DataSettings
 from mocobench.errors import UserError
@@ -54,26 +55,19 @@ def _candidates(volume: Volume, settings: DataSettings) -> list[int]:
 
 def _find_anatomy(volume: Volume, candidates: list[int]) -> set[int]:
     """The slices that are not air. Finding them reads, and so checks, the whole file."""
-    images = []
+    images, is_raw = [], isinstance(volume, RawVolume)
     for index, values in enumerate(volume.read_all()):
-        if isinstance(volume, RawVolume) and index in candidates:
-            _check_sampling(values)
-        images.append(_preview(values) if isinstance(volume, RawVolume) else values)
-    if (anatomical := slices_with_anatomy(images)) and not isinstance(volume, RawVolume):
+        if is_raw and index in candidates:
+            _check_fully_sampled(values)
+        images.append(np.sqrt(coarse_power(values, PREVIEW_SIZE)) if is_raw else values)
+    if (anatomical := slices_with_anatomy(images)) and not is_raw:
         check_values(images)
     return anatomical
 
 
-def _check_sampling(kspace: np.ndarray) -> None:
+def _check_fully_sampled(kspace: np.ndarray) -> None:
     if np.diff(np.flatnonzero(measured_lines(kspace))).max(initial=1) > 1:
         raise UserError(
             "It is undersampled, like fastMRI's test files, so it cannot be ground truth. "
             "Use fully sampled files, such as multicoil_train or multicoil_val."
         )
-
-
-def _preview(kspace: np.ndarray) -> np.ndarray:
-    """A coarse root-sum-of-squares image, which is quick to make."""
-    top, left = (max(0, (length - PREVIEW_SIZE) // 2) for length in kspace.shape[1:])
-    centre = kspace[:, top : top + PREVIEW_SIZE, left : left + PREVIEW_SIZE]
-    return np.fft.fftshift(np.linalg.norm(np.fft.ifft2(centre), axis=0))

@@ -23,6 +23,13 @@ from mocobench.errors import UserError
 from mocobench.files import atomic
 from mocobench.physics.fourier import fft, ifft
 
+# Interpolation leaves a magnitude image a little of its energy below zero, but not this share.
+MOST_NEGATIVE = 0.05
+NIFTI_GEOMETRY = (
+    *("dim", "dim_info", "pixdim", "xyzt_units", "sform_code", "srow_x", "srow_y", "srow_z"),
+    *("qform_code", "quatern_b", "quatern_c", "quatern_d", "qoffset_x", "qoffset_y", "qoffset_z"),
+)
+
 
 @dataclass(frozen=True)
 class UserScan:
@@ -57,8 +64,7 @@ def read_user_scan(path: Path, phase_axis: PhaseAxis | None = None) -> UserScan:
     """Check an HDF5 file, a NIfTI file, or a DICOM series given by its folder or any one file."""
     kind, paths = _find_files(path)
     with blaming(path), open_volume(kind, paths, phase_axis) as volume:
-        if not sum(values.any() for values in volume.read_all()):
-            raise UserError("It holds nothing but zeros. Export it again.")
+        _check_values(volume)
         return UserScan(kind, paths, phase_axis, volume)
 
 
@@ -66,27 +72,52 @@ def check_output(scan: UserScan, path: Path) -> None:
     """Refuse a path that `write_reconstruction` would, before the work of correcting is done."""
     if kind_by_name(path) not in ("HDF5", "NIfTI") or path.is_dir():
         raise UserError(f"Cannot write {path}. Name a file that ends in .h5, .nii or .nii.gz.")
+    refuse_input(scan, path)
+
+
+def refuse_input(scan: UserScan, path: Path) -> None:
     if path.exists() and any(map(path.samefile, scan.paths)):
         raise UserError(f"{path} is the input, which is never overwritten. Name another file.")
 
 
 def write_reconstruction(
-    scan: UserScan, images: Tensor | np.ndarray | Sequence[Tensor | np.ndarray], path: Path
+    scan: UserScan, images: np.ndarray, path: Path, actions: Sequence[str] = ()
 ) -> None:
-    """Write the magnitudes of one (readout, phase) image per slice, by the path's extension."""
+    """Write magnitudes (slice, readout, phase), in the format that the path's extension names.
+
+    `actions` say what was done to each slice.
+    """
     check_output(scan, path)
-    stack = torch.stack([torch.as_tensor(image) for image in images])
-    magnitudes = stack.abs().float().numpy(force=True)
+    magnitudes = images.astype(np.float32)
     if isinstance(scan.header, RawVolume):
         magnitudes = magnitudes[..., _middle(magnitudes.shape[-1], scan.header.recon_shape[1])]
+    else:
+        # A magnitude says nothing about a voxel below zero, so that stays as it was.
+        stored = np.stack(list(scan.header.read(range(len(scan)))))
+        magnitudes = np.where(stored < 0, stored, magnitudes)
     try:
         with atomic(path) as scratch:
             if kind_by_name(path) == "NIfTI":
                 _as_nifti(scan.header, magnitudes).to_filename(scratch)
             else:
-                _write_hdf5(scan.header, magnitudes, scratch)
+                _write_hdf5(scan.header, magnitudes, actions, scratch)
     except OSError as error:
         raise UserError(f"Cannot write {path} ({error.strerror}). Name another place.") from None
+
+
+def _check_values(volume: Volume) -> None:
+    energy = negative = 0.0
+    for values in volume.read_all():
+        energy += np.square(np.abs(values), dtype=float).sum()
+        if not isinstance(volume, RawVolume):
+            negative += np.square(values[values < 0], dtype=float).sum()
+    if not energy:
+        raise UserError("It holds nothing but zeros. Export it again.")
+    if negative > MOST_NEGATIVE * energy:
+        raise UserError(
+            "Much of it is negative, so it is no magnitude image. Give the scan as it was before "
+            "any shift of its intensities."
+        )
 
 
 def _find_files(path: Path) -> tuple[Kind, list[Path]]:
@@ -124,17 +155,22 @@ def _middle(length: int, kept: int) -> slice:
     return slice(start, start + kept)
 
 
-def _write_hdf5(header: Volume, magnitudes: np.ndarray, path: Path) -> None:
+def _write_hdf5(header: Volume, magnitudes: np.ndarray, actions: Sequence[str], path: Path) -> None:
     transposed = isinstance(header, RawVolume) and header.transposed
     with h5py.File(path, "w") as file:
         file["reconstruction"] = magnitudes.mT if transposed else magnitudes
+        file["actions"] = np.array(actions, h5py.string_dtype())
 
 
 def _as_nifti(header: Volume, magnitudes: np.ndarray) -> nibabel.Nifti1Image:
     if isinstance(header, NiftiVolume):
         source = header.image
         voxels = header.as_stored(magnitudes).reshape(source.shape)
-        return type(source)(voxels, source.affine, source.header, dtype=np.float32)
+        # Text fields and extensions can name the patient, so only the geometry is copied.
+        geometry = type(source.header)()
+        for field in NIFTI_GEOMETRY:
+            geometry[field] = source.header[field]
+        return type(source)(voxels, source.affine, geometry, dtype=np.float32)
     if isinstance(header, ImageVolume):
         image = nibabel.Nifti1Image(header.as_stored(magnitudes), header.affine)
     else:

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 import h5py
 import numpy as np
 
+from mocobench.data.formats.kspace_checks import checked
 from mocobench.data.formats.volume import NotAScan, Volume, check_size
 from mocobench.data.naming import M4RAW_NAME, contrast_in
 from mocobench.data.settings import PhaseAxis
@@ -40,6 +41,9 @@ class RawVolume(Volume):
             kspace = self._kspace[index].astype(np.complex64, copy=False)
             kspace = kspace.reshape(-1, *kspace.shape[-2:])
             yield np.ascontiguousarray(kspace.mT) if self.transposed else kspace
+
+    def read_all(self) -> Iterator[np.ndarray]:
+        return checked(super().read_all(), self.shape[0] / self.recon_shape[0])
 
     def close(self) -> None:
         self._file.close()
@@ -83,11 +87,6 @@ class RawVolume(Volume):
     def _text(self, attribute: str) -> str:
         value = self._file.attrs.get(attribute, "")
         return value.decode() if isinstance(value, bytes) else str(value)
-
-
-def measured_lines(kspace: np.ndarray) -> np.ndarray:
-    """(phase,): the lines of (coil, readout, phase) k-space that are not all zero."""
-    return np.asarray(kspace.any(axis=(0, 1)))
 
 
 def _sizes(

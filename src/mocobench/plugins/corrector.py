@@ -1,0 +1,98 @@
+"""Applying a method to a scan of the user's, where no reference would show a harm."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from torch import Tensor
+
+from mocobench.errors import Skip
+from mocobench.physics.coils import has_gaps
+from mocobench.physics.motion import line_groups
+from mocobench.plugins.method import Method
+from mocobench.plugins.motion_model import KINDS
+from mocobench.reconstruction.correction import estimate_motion
+from mocobench.reconstruction.echo_trains import infer_shots
+from mocobench.reconstruction.excursions import LONGEST_EXCURSION
+from mocobench.reconstruction.search import Reach
+from mocobench.scan import Result, Scan
+
+NO_EVIDENCE = "no evidence of motion"
+# Within this many mm or degrees, a head counts as back at rest.
+AT_REST = 0.5
+
+
+class Outcome(NamedTuple):
+    image: np.ndarray
+    """Magnitudes (readout, phase)."""
+    action: str
+    """What was done, in words."""
+
+
+@dataclass(frozen=True)
+class Corrector:
+    method: Method
+    detector: Method | None
+    is_raw: bool
+    """Whether the k-space was measured, and not computed from a magnitude image."""
+    needs_evidence: bool
+    """Whether to run the method only on slices that show motion of a kind that it is made for."""
+
+    def apply(self, scan: Scan) -> Outcome:
+        before = uncorrected(scan)
+        try:
+            if not scan.measured.any():
+                raise Skip("it is blank")
+            scan = infer_shots(scan) if self.is_raw else scan
+            mask = self._detect(scan)
+            if self.is_raw and self.needs_evidence:
+                self._check_motion(scan, mask)
+            result = self.method.correct(scan.to(scan.kspace.device), 0, mask)
+        except Skip as reason:
+            return Outcome(before, f"left as it was: {reason}")
+        after = result.image.abs().float().numpy()
+        if np.array_equal(after, before):
+            looked = result.poses is not None or result.mask is not None
+            return Outcome(before, f"left as it was: {NO_EVIDENCE}" if looked else "left as it was")
+        return Outcome(after, ", ".join(self._describe(scan, result)))
+
+    def _detect(self, scan: Scan) -> Tensor | None:
+        found = self.detector.correct(scan, 0).mask if self.detector else None
+        return None if found is None else found.to(scan.kspace.device)
+
+    def _check_motion(self, scan: Scan, mask: Tensor | None) -> None:
+        found = estimate_motion(scan, mask, Reach())
+        if found.poses is None or found.mask is None or not found.mask.any():
+            raise Skip(NO_EVIDENCE)
+        runs = line_groups(found.poses[scan.measured].norm(dim=1) > AT_REST)
+        longest = runs[runs >= 0].bincount(minlength=1).max()
+        holds = {
+            "interleaved": scan.is_multishot,
+            "lasting": longest > LONGEST_EXCURSION * len(runs),
+            "undersampled": has_gaps(scan.measured),
+        }
+        declaration = self.method.declaration
+        for kind, is_held in holds.items():
+            if is_held and kind not in (declaration.motion_model or KINDS):
+                raise Skip(
+                    f"it moved, but outside the model of {declaration.title} ({KINDS[kind]})"
+                )
+
+    def _describe(self, scan: Scan, result: Result) -> list[str]:
+        parts = [f"changed by {self.method.declaration.title}"]
+        if result.mask is not None:
+            parts.append(f"on {int(result.mask.sum())} of {int(scan.measured.sum())} lines")
+        if result.poses is not None:
+            turn, shift = result.poses[:, 0].abs().max(), result.poses[:, 1:].norm(dim=1).max()
+            parts.append(f"by up to {turn:.1f}° and {shift:.1f} mm")
+        if not self.is_raw:
+            return [*parts, "with no test for motion, which needs raw data"]
+        if scan.is_multishot:
+            return [*parts, f"in {int(scan.shots.max()) + 1} interleaved shots found from the data"]
+        return [*parts, "taken as acquired line by line"]
+
+
+def uncorrected(scan: Scan) -> np.ndarray:
+    if not scan.measured.any():
+        return np.zeros(scan.kspace.shape[1:], np.float32)
+    return scan.image().abs().numpy(force=True)
