@@ -35,7 +35,8 @@ class Planner:
     def __init__(self, settings: Settings, work: Path) -> None:
         self.settings = settings
         self.work = work
-        self.device = resolve_device(settings.device)
+        # A run that names its device may be planned on a machine that has none.
+        self.device = resolve_device("auto") if settings.device == "auto" else settings.device
         self.detector = detector_row(settings)
         self.tasks: dict[str, tuple[Batch, Task]] = {}
         self._planned: set[tuple[str, str]] = set()
