@@ -62,7 +62,7 @@ def test_csv_holds_no_formula_and_reads_back_the_same(tmp_path):
 def test_the_best_is_bold_and_marked_only_with_enough_subjects(subjects, mark, smoke):
     run = Run.load(smoke)
     one_case = run.scores[run.scores["case"] == "test-0000"]
-    # The bound is higher still, but does not compete.
+    # The true motion scores higher still, but does not compete.
     lead = one_case["method"].map({"af": 1, "known_motion": 2}).fillna(0)
     scores = pd.concat(
         one_case.assign(case=str(n), subject=str(n), psnr=30 + lead * (n + 1))

@@ -25,7 +25,12 @@ def test_the_tables_hold_the_means_of_the_scores(smoke):
     for mean, spread in zip(psnr.mean(), psnr.std(), strict=True):
         assert f"{mean:.2f} ± {spread:.2f}" in markdown
         assert f"{mean:.2f} " in latex
-    for text in ("Synthetic phantom", "Known motion (bound)", "too few", "precision"):
+    for text in (
+        "Synthetic phantom",
+        "Known motion (true motion)",
+        "too few",
+        "F1 of flagging all",
+    ):
         assert text in markdown
 
 

@@ -74,7 +74,7 @@ def motion(run: Run) -> Figure | None:
         poses = {
             m: r.poses
             for m, r in results.items()
-            if r.poses is not None and not run.methods[m]["bound"]
+            if r.poses is not None and m not in run.given_truth
         }
         if poses and truth["motion_poses"].any():
             cases[scenario] = truth, poses

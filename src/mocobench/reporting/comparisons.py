@@ -20,11 +20,14 @@ def all_comparisons(run: Run) -> pd.DataFrame:
     return pd.concat(tables)[columns] if tables else pd.DataFrame(columns=columns)
 
 
-def significant_leaders(comparisons: pd.DataFrame) -> set[tuple[str, str, str]]:
+def significant_leaders(run: Run, comparisons: pd.DataFrame) -> set[tuple[str, str, str]]:
     """(scenario, metric, method) where the best method beats each of the others."""
     leaders = set()
     for (scenario, metric), pairs in comparisons.groupby(["scenario", "metric"]):
         best = pairs["first"].iloc[0]
-        if (pairs.loc[pairs["first"] == best, "p_holm"] < ALPHA).all():
+        own = pairs[pairs["first"] == best]
+        # The test is two-sided, and one outlier can give the best mean to the usual loser.
+        leads = (own["p_holm"] < ALPHA) & (own["win_rate"] > 0.5)
+        if leads.all() and scenario not in run.undecided:
             leaders.add((scenario, metric, best))
     return leaders

@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from mocobench.evaluation.statistics import summarise
+from mocobench.privacy import without_paths
 from mocobench.reporting.run import Run
 from mocobench.reporting.tables import Cell, Table
 
@@ -14,7 +15,7 @@ def settings_difference(first: Run, second: Run) -> Table:
     a, b = _flat_settings(first, second), _flat_settings(second, first)
     for key in a | b:
         if a.get(key) != b.get(key):
-            table.add([key, str(a.get(key, "–")), str(b.get(key, "–"))], [])
+            table.add([key, *(str(without_paths(each.get(key, "–"))) for each in (a, b))], [])
     table.notes = [] if table.rows else ["None."]
     return table
 
@@ -28,6 +29,7 @@ def _flat_settings(run: Run, other: Run) -> dict[str, Any]:
     unshared = checksums - set(other.record["data"]["checksums"].values())
     facts["scans only in this run"] = len(unshared) or None
     facts["motion"] = {n: s["settings"] for n, s in run.scenarios.items() if n in other.scenarios}
+    facts["training"] = {n: run.scenarios[n].get("training", {}) for n in facts["motion"]}
     facts["parameters"] = {
         name: {"mask": method["mask"]}
         | ({"candidates": method["candidates"]} if method["select"] else method["candidates"][0])

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-import pandas as pd
-
 from mocobench.evaluation.statistics import ALPHA, subjects_needed
+from mocobench.privacy import hide_paths, without_paths
+from mocobench.reporting.detection import count_lines
 from mocobench.reporting.run import Run
 
 TRAJECTORIES = {
@@ -12,13 +12,14 @@ TRAJECTORIES = {
     "excursions": "{count} brief movements that each return to rest, within {amplitude}",
     "steps": "{count} sudden moves that stay, within {amplitude}",
     "drift": "continuous drift with {count} jerks, within {amplitude}",
-    "periodic": "{count} cycles of non-rigid deformation of up to {mm:g} mm",
-    "trace": "a recorded head-motion trace, times {scale:g}",
+    "periodic": "{count} cycles of non-rigid deformation of up to {mm} mm",
+    "trace": "{trace}, times {scale}",
 }
 PROTOCOLS = {
     "paper": "on the central half of each axis, with each image scaled to its own range",
     "masked": "inside a head mask, on the intensity range of the reference",
 }
+BOLD = "Bold is the best mean among the methods that finished every case of a scenario"
 
 
 def counted(number: int, noun: str) -> str:
@@ -26,14 +27,19 @@ def counted(number: int, noun: str) -> str:
 
 
 def describe_scenario(settings: dict[str, Any]) -> str:
-    (scale,) = settings["scales"]
-    mm = scale * settings["translation"]
+    def scaled(amount: float) -> str:
+        return " or ".join(f"{scale * amount:g}" for scale in settings["scales"])
+
+    mm = scaled(settings["translation"])
     motion = TRAJECTORIES[settings["trajectory"]].format(
         count=" to ".join(map(str, dict.fromkeys(settings["movements"]))),
-        amplitude=f"±{scale * settings['rotation']:g}° and ±{mm:g} mm",
+        amplitude=f"±{scaled(settings['rotation'])}° and ±{mm} mm",
         mm=mm,
-        scale=scale,
+        scale=scaled(1),
+        trace="random traces with the spectrum of " * settings["surrogate"]
+        + "a recorded head-motion trace",
     )
+    still = settings.get("still_share", 0)
     shots = f"{settings['shots']} interleaved shots"
     details = {
         "also through the plane": settings["through_plane"],
@@ -42,6 +48,7 @@ def describe_scenario(settings: dict[str, Any]) -> str:
         "several coils": settings["coils"] > 1,
         f"{settings['acceleration']}-fold undersampled": settings["acceleration"] > 1,
         f"{settings['resampling']} resampling": settings["resampling"] != "exact",
+        f"no motion in {100 * still:g}% of the scans": still > 0,
     }
     return ", ".join([motion, *(text for text, applies in details.items() if applies)])
 
@@ -49,15 +56,33 @@ def describe_scenario(settings: dict[str, Any]) -> str:
 def describe_data(run: Run) -> str:
     settings, cases = run.settings, counted(len(run.record["cases"]), "case")
     subjects = counted(run.scores["subject"].nunique(), f"{settings['split']} subject")
+    # It ships the phantom's template and the sample trace.
+    nilearn = run.record["versions"].get("nilearn")
     return (
-        f"{run.record['data']['description']} {cases} per scenario, from {subjects}. "
-        f"Preset {settings['preset']}, seed {settings['seed']}."
+        f"{run.record['data']['description']} {cases} per scenario, from {subjects}. Preset "
+        f"{settings['preset']}, seed {settings['seed']}{f', nilearn {nilearn}' if nilearn else ''}."
     )
 
 
 def describe_motion(run: Run) -> str:
     parts = (f"{name}: {describe_scenario(s['settings'])}" for name, s in run.scenarios.items())
     return f"Simulated motion. {'; '.join(parts)}."
+
+
+def describe_training(run: Run) -> str:
+    """Empty where nothing was trained, or the run did not record on what."""
+    entries = filter(None, [*run.methods.values(), run.record["detector"]])
+    trained = {
+        name for entry in entries for name, files in entry["scenarios"].items() if files["model"]
+    }
+    families: dict[str, dict[str, None]] = {}
+    for name, scenario in run.scenarios.items():
+        if name in trained and "training" in scenario:
+            families.setdefault(describe_scenario(scenario["training"]), {})[scenario["family"]] = (
+                None
+            )
+    parts = [f"For {' and '.join(names)}: {motion}." for motion, names in families.items()]
+    return " ".join(["Networks were trained on simulated motion.", *parts]) if parts else ""
 
 
 def describe_scoring(run: Run) -> str:
@@ -76,7 +101,7 @@ def describe_parameters(run: Run) -> str:
 def _changes(method: dict[str, Any]) -> str:
     by_scenario = {
         scenario: ", ".join(
-            f"{key}={value}"
+            f"{key}={without_paths(value)}"
             for key, value in files["parameters"].items()
             if value != method["defaults"][key]
         )
@@ -92,28 +117,43 @@ def _changes(method: dict[str, Any]) -> str:
 
 def describe_masks(run: Run) -> str:
     sentences = []
-    if run.detector is not None:
-        scores = ", ".join(f"{name} {text}" for name, text in detection(run.detector).items())
-        sentences.append(f"Corrupted lines were found by kMR-Net (over all lines: {scores}).")
+    if counts := count_lines(run):
+        scores = "; ".join(f"{name}: {each.describe()}" for name, each in counts.items())
+        sentences.append(f"Corrupted lines were found by kMR-Net. {scores}.")
     if any(method["mask"] == "oracle" for method in run.methods.values()):
         sentences.append("Rows marked 'true mask' were told which lines are corrupted (an oracle).")
-    if any(method["bound"] for method in run.methods.values()):
-        sentences.append("A bound was given the true motion, and does not compete.")
+    if run.given_truth:
+        sentences.append(
+            "Rows marked 'true motion' were given it, and do not compete. They are no upper limit."
+        )
     return " ".join(sentences)
 
 
-def detection(cases: pd.DataFrame) -> dict[str, str]:
-    """Precision, recall and F1 over all the lines of some cases."""
-    if failed := (cases["status"] != "ok").sum():
-        return dict.fromkeys(("precision", "recall", "F1"), f"unknown ({failed} failed)")
-    hits, alarms, misses = cases[["line_hits", "line_false_alarms", "line_misses"]].sum()
-    wrong = {"precision": alarms, "recall": misses, "F1": (alarms + misses) / 2}
-    return {name: f"{hits / (hits + n):.3f}" if hits + n else "n/a" for name, n in wrong.items()}
+def describe_marks(run: Run) -> str:
+    text = (
+        f"Cells are mean ± standard deviation. {BOLD}, and † a significant lead over each of those."
+    )
+    if run.undecided:
+        text += (
+            f" No † is given in {', '.join(run.undecided)}, where a method finished only some "
+            "cases, on which it may be better."
+        )
+    return text
+
+
+def describe_models(run: Run) -> str:
+    if not any(run.outside_model(m, scenario) for m in run.methods for scenario in run.scenarios):
+        return ""
+    return (
+        "'Outside its model' names what a scenario holds and a method, by its own statement, is "
+        "not made for."
+    )
 
 
 def describe_tests(run: Run) -> str:
     subjects = run.scores["subject"].nunique()
-    needed = subjects_needed(run.contenders["method"].nunique())
+    rivals = run.contenders.groupby("scenario")["method"].nunique()
+    needed = subjects_needed(min(rivals[rivals > 1], default=2))
     text = (
         "Methods were compared in pairs by two-sided Wilcoxon signed-rank tests on subject means, "
         f"Holm-corrected within each scenario and metric (α = {ALPHA})."
@@ -135,13 +175,14 @@ def table_notes(run: Run) -> list[str]:
     notes = [
         describe_data(run),
         describe_motion(run),
+        describe_training(run),
         describe_parameters(run),
         describe_masks(run),
-        f"{describe_scoring(run)} Cells are mean ± standard deviation. Bold is best, and † a "
-        f"significant lead over every other method. {describe_tests(run)}",
+        f"{describe_scoring(run)} {describe_marks(run)} {describe_tests(run)}",
+        describe_models(run),
         describe_costs(run),
     ]
-    return [note for note in notes if note]
+    return [hide_paths(note) for note in notes if note]
 
 
 def methods_paragraph(run: Run) -> str:
@@ -153,10 +194,11 @@ def methods_paragraph(run: Run) -> str:
         describe_data(run),
         "Training, validation and test subjects were disjoint.",
         describe_motion(run),
+        describe_training(run),
         describe_masks(run),
         describe_parameters(run),
         f"We report {', '.join(metric.title for metric in run.table_metrics)}.",
         describe_scoring(run),
         describe_tests(run),
     ]
-    return " ".join(filter(None, sentences))
+    return hide_paths(" ".join(filter(None, sentences)))

@@ -8,6 +8,8 @@ from typing import Any
 import pandas as pd
 
 from mocobench.files import check_version, read_json, reading, write_text
+from mocobench.plugins.motion_model import KINDS, kinds_in
+from mocobench.privacy import hide_paths
 
 TEXT_COLUMNS = ("scenario", "method", "case", "subject", "slice", "status", "reason")
 # A spreadsheet runs a cell that starts with one of these, unless a quote comes first.
@@ -63,6 +65,7 @@ class Run:
     def load(cls, folder: Path) -> "Run":
         record = read_json(folder / "run.json")
         scores = read_csv(folder / "scores.csv")
+        scores["reason"] = scores["reason"].map(hide_paths, na_action="ignore")
         with reading(folder / "scores.csv"):
             expected = len(record["cases"]) * len(record["methods"]) * len(record["scenarios"])
             if len(scores) != expected:
@@ -103,15 +106,33 @@ class Run:
         return self.scores[finished.transform("all")]
 
     @cached_property
+    def given_truth(self) -> list[str]:
+        """The methods that were given the true motion. They do not compete."""
+        return [name for name, method in self.methods.items() if method["bound"]]
+
+    @cached_property
     def contenders(self) -> pd.DataFrame:
-        """The complete scores, without the bounds: those do not compete."""
-        bounds = [name for name, method in self.methods.items() if method["bound"]]
-        return self.complete[~self.complete["method"].isin(bounds)]
+        """The complete scores of the methods that compete."""
+        return self.complete[~self.complete["method"].isin(self.given_truth)]
+
+    @cached_property
+    def undecided(self) -> list[str]:
+        """The scenarios in which a competing method has scores for only some of the cases."""
+        scored = self.scores[self.scores["status"] == "ok"].drop(self.complete.index)
+        return list(scored["scenario"][~scored["method"].isin(self.given_truth)].unique())
 
     def title(self, method: str) -> str:
         entry = self.methods[method]
-        marks = ["bound"] * entry["bound"] + ["true mask"] * (entry["mask"] == "oracle")
-        return f"{entry['title']} ({', '.join(marks)})" if marks else entry["title"]
+        marks = ["true motion"] * (method in self.given_truth)
+        marks += ["true mask"] * (entry["mask"] == "oracle")
+        return hide_paths(f"{entry['title']} ({', '.join(marks)})" if marks else entry["title"])
+
+    def outside_model(self, method: str, scenario: str) -> str:
+        """What the scenario holds that the method's stated model does not."""
+        if (model := self.methods[method].get("motion_model")) is None:
+            return ""
+        kinds = kinds_in(self.scenarios[scenario]["settings"])
+        return ", ".join(KINDS[kind] for kind in kinds if kind not in model)
 
     def median_case(self, scenario: str) -> str:
         """The case whose main score, averaged over the methods, is the median."""

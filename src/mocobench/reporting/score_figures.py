@@ -54,7 +54,7 @@ def quality_against_time(run: Run) -> Figure | None:
 
 
 def ranking(run: Run) -> Figure | None:
-    """Each method's rank, 1 being best: by scenario, and by metric as a mean over scenarios."""
+    """Ranks, 1 being best. A method is ranked, and averaged, only in scenarios that it finished."""
     if run.contenders["method"].nunique() < 2:
         return None
     means = run.contenders.groupby(["scenario", "method"], sort=False)[list(run.metrics)].mean()

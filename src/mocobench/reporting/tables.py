@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from mocobench.reporting import prose, published
+from mocobench.reporting import detection, prose, published
 from mocobench.reporting.comparisons import significant_leaders
 from mocobench.reporting.run import Metric, Run
 
@@ -57,6 +57,9 @@ def summary(run: Run) -> pd.DataFrame:
         table[status] = groups["status"].agg(lambda column, status=status: (column == status).sum())
     table["reason"] = groups["reason"].first()
     table["title"] = [run.title(method) for _, method in table.index]
+    table["outside_model"] = [
+        run.outside_model(method, scenario) for scenario, method in table.index
+    ]
     complete = run.complete.groupby(keys, sort=False)
     for name in run.metrics:
         table[f"{name}_mean"], table[f"{name}_std"] = complete[name].mean(), complete[name].std()
@@ -64,7 +67,7 @@ def summary(run: Run) -> pd.DataFrame:
 
 
 def table_1(run: Run, comparisons: pd.DataFrame) -> Table:
-    table = _score_table(run, run.table_metrics, list(COSTS), significant_leaders(comparisons))
+    table = _score_table(run, run.table_metrics, list(COSTS), significant_leaders(run, comparisons))
     table.title = "Table 1. Motion correction by scenario and method"
     table.notes = prose.table_notes(run)
     return table
@@ -75,6 +78,7 @@ def further_metrics(run: Run) -> Table:
     table = _score_table(run, metrics, [], set())
     table.title = "Further metrics"
     table.notes = [f"{metric.title}: {metric.summary}" for metric in metrics]
+    table.notes.append(f"{prose.BOLD}.")
     return table if metrics else Table("", [])
 
 
@@ -82,13 +86,18 @@ def _score_table(
     run: Run, metrics: list[Metric], costs: list[str], leaders: set[tuple[str, str, str]]
 ) -> Table:
     headings = [f"{m.heading} {'↑' if m.higher_is_better else '↓'}" for m in metrics]
-    table = Table("", ["Scenario", "Method", *headings, *(COSTS[name] for name in costs)])
+    rows = summary(run)
+    texts = {"title": "Method"}
+    if rows["outside_model"].ne("").any():
+        texts["outside_model"] = "Outside its model"
+    headings = ["Scenario", *texts.values(), *headings, *(COSTS[name] for name in costs)]
+    table = Table("", headings, text_columns=1 + len(texts))
     means = run.contenders.groupby(["scenario", "method"])[[m.name for m in metrics]].mean()
     previous = None
-    for (scenario, method), row in summary(run).iterrows():
+    for (scenario, method), row in rows.iterrows():
         # The paper's methods come first; the rest are set apart from them.
         apart = previous == published.METHODS[-1] and method not in published.METHODS
-        previous, labels = method, [scenario, row["title"]]
+        previous, labels = method, [scenario, *row[list(texts)]]
         if status := next((s for s in ("failed", "skipped") if row[s]), None):
             remark = f"{row[status]} of {row['cases']} cases {status}: {_shorten(row['reason'])}"
             table.add(labels, [], remark, apart)
@@ -158,20 +167,36 @@ def paired(run: Run, comparisons: pd.DataFrame, scenario: str, metric: Metric) -
 
 
 def detector(run: Run) -> Table:
-    table = Table(
-        "Line detector (kMR-Net)", ["Scenario", "Precision", "Recall", "F1"], text_columns=1
-    )
-    for scenario, cases in (
-        () if run.detector is None else run.detector.groupby("scenario", sort=False)
-    ):
-        table.rows.append(Row([*map(Cell, [scenario, *prose.detection(cases).values()])]))
+    headings = [
+        "Scenario",
+        "Corrupted lines",
+        "False alarms",
+        "Misses",
+        "Precision",
+        "Recall",
+        "F1",
+    ]
+    table = Table("Line detector (kMR-Net)", [*headings, "F1 of flagging all"], text_columns=1)
+    table.notes = [f"Lines are counted per scan. {detection.NO_F1}"]
+    for scenario, counts in detection.count_lines(run).items():
+        if counts.failed:
+            table.rows.append(Row([Cell(scenario)], counts.describe()))
+            continue
+        texts = [f"{counts.corrupted:.1f} of {counts.lines:.0f}"]
+        texts += [f"{counts.false_alarms:.1f}", f"{counts.misses:.1f}", *counts.ratios()]
+        table.rows.append(Row([*map(Cell, [scenario, *texts])]))
     return table
 
 
 def estimates(run: Run) -> Table:
     table = Table("Estimated motion", ["Scenario", "Method", *ESTIMATES.values()])
-    table.notes = ["Errors are means over the lines that moved, in the cases that have any."]
+    table.notes = [
+        "Errors are means over the lines that moved, in the cases that have any.",
+        detection.NO_F1,
+    ]
     values = run.contenders.reindex(columns=["scenario", "method", *ESTIMATES])
+    telling = [name for name in run.scenarios if detection.label_varies(run, name)]
+    values["line_f1"] = values["line_f1"].where(values["scenario"].isin(telling))
     means = values.groupby(["scenario", "method"], sort=False).mean().dropna(how="all")
     for (scenario, method), row in means.iterrows():
         table.add(

@@ -9,6 +9,8 @@ from mocobench.config import Settings, Variant
 from mocobench.errors import UserError, unknown
 from mocobench.plugins.declaration import Declaration, read_method, read_metric
 from mocobench.plugins.discovery import DETECTOR, find_plugins
+from mocobench.privacy import without_paths
+from mocobench.seeds import digest
 from mocobench.simulation.scenario import Scenario
 
 
@@ -71,11 +73,13 @@ def _rows_of(name: str, variant: Variant, method: Declaration, settings: Setting
         yield Row(name, title, variant.method, method, candidates, variant.select, mask)
         return
     keys = {setting: method.keys_of(setting)[0] for setting in variant.sweep}
-    labelled = {
-        ", ".join(f"{setting}={values[key]}" for setting, key in keys.items()): values
-        for values in candidates
-    }
-    for swept, values in labelled.items():
+    distinct = {digest(values): values for values in candidates}.values()
+    labels = [
+        ", ".join(f"{setting}={without_paths(values[key])}" for setting, key in keys.items())
+        for values in distinct
+    ]
+    for number, (label, values) in enumerate(zip(labels, distinct, strict=True), 1):
+        swept = label if labels.count(label) == 1 else f"{label}, no. {number}"
         yield Row(
             f"{name}({swept})", f"{title} ({swept})", variant.method, method, [values], None, mask
         )

@@ -43,6 +43,7 @@ def make_plan(settings: Settings, work: Path) -> Plan:
             {"name": scenario.name, "family": scenario.family}
             | {
                 "settings": _without_path(scenario.scored),
+                "training": _without_path(scenario.training),
                 "cases": planner.cases(scenario, settings.split),
             }
             for scenario in scenarios
@@ -81,6 +82,7 @@ def _lay_out(
         "method": row.method,
         "summary": row.declaration.summary,
         "bound": row.declaration.needs("truth"),
+        "motion_model": row.declaration.motion_model,
         "mask": row.mask,
         "select": row.select,
         "candidates": row.candidates,

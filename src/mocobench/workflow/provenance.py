@@ -12,7 +12,18 @@ from typing import Any
 
 from mocobench.project import PROJECT
 
-LIBRARIES = ("mocobench", "torch", "numpy", "scipy", "numba", "finufft", "piq", "snakemake")
+LIBRARIES: tuple[str, ...] = (
+    "mocobench",
+    "torch",
+    "numpy",
+    "scipy",
+    "numba",
+    "finufft",
+    "piq",
+    "snakemake",
+)
+# nilearn ships the phantom's template and the sample trace.
+LIBRARIES += ("nilearn", "nibabel", "pydicom", "scikit-image")
 
 
 def provenance() -> dict[str, Any]:
