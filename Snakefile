@@ -1,8 +1,12 @@
 # snakemake --cores all [--config KEY=VALUE ...]. The keys are in docs/configuration.md.
 
+from mocobench.command_line import as_typed
 from mocobench.workflow.benchmark import Benchmark
 
-bench = Benchmark(config, on_node=workflow.remote_exec)
+given = workflow.config_settings
+bench = Benchmark(
+    as_typed(config, given.configfiles, given.config_args), on_node=workflow.remote_exec
+)
 
 
 rule all:
@@ -15,7 +19,9 @@ include: "workflow/rules/stages.smk"
 
 
 onstart:
-    bench.start(workflow.resource_settings.cores or 1)
+    bench.start(
+        workflow.resource_settings.cores or 1, on_cluster=workflow.non_local_exec
+    )
 
 
 onsuccess:

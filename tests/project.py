@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -71,6 +72,12 @@ class Project:
         """When each stored file of some stages was written."""
         paths = (path for rule in rules for path in self.out.glob(f"work/{rule}/**/[!.]*.h5"))
         return {path: path.stat().st_mtime_ns for path in paths}
+
+
+def wait_for(project, pattern, process):
+    while not any(project.out.glob(pattern)):
+        assert process.poll() is None, process.communicate()
+        time.sleep(0.01)
 
 
 def snakemake(*settings):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
-from mocobench.errors import UserError
+from mocobench.errors import INTERRUPTED, UserError
 
 
 def build_parser() -> ArgumentParser:
@@ -64,3 +64,5 @@ def main(argv: Sequence[str] | None = None) -> None:
         import_module(f"mocobench.commands.{command}").main(**options)
     except UserError as error:
         sys.exit(f"mocobench: {error}")
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)

@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+INTERRUPTED = 130
+"""The exit status after Ctrl-C."""
+
 
 class UserError(Exception):
     """A fault that the user can mend. Its message names the remedy and is shown on its own."""

@@ -36,7 +36,7 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except FileNotFoundError:
         raise UserError(f"{path} is missing. Run the benchmark to make it.") from None
-    except (OSError, KeyError, ValueError, RuntimeError) as error:
+    except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
         raise UserError(f"{path} is damaged ({error}). Delete it and run again.") from None
 
 
@@ -55,6 +55,6 @@ def write_json(path: Path, content: dict[str, Any]) -> None:
 
 def read_json(path: Path) -> dict[str, Any]:
     with reading(path):
-        content = json.loads(path.read_bytes())
+        content = dict(json.loads(path.read_bytes()))
         check_version(path, content.pop("format_version"))
         return content

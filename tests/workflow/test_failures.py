@@ -3,11 +3,10 @@
 import os
 import resource
 import signal
-import time
 
 import pandas as pd
 
-from tests.project import Project
+from tests.project import Project, wait_for
 
 PLAIN = "def correct(scan):\n    return scan.image()\n"
 FAULTY = {
@@ -45,12 +44,6 @@ def correct(scan, model):
     time.sleep(0.3)
     return model(scan.image().abs()[None])[0] + torch.rand(96, 96) / 100
 """
-
-
-def wait_for(project, pattern, process):
-    while not any(project.out.glob(pattern)):
-        assert process.poll() is None, process.stdout.read()
-        time.sleep(0.01)
 
 
 def test_failing_methods_cost_no_other_its_work(project):

@@ -25,4 +25,4 @@ for stage in RULES:
         params:
             python=sys.executable,
         shell:
-            "{params.python:q} -P -m mocobench.workflow.job {output:q} {log:q}"
+            "{params.python:q} -P -m mocobench.workflow job {output:q} {log:q}"

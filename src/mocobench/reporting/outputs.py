@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from pathlib import Path
 
 import matplotlib
 from matplotlib.figure import Figure
@@ -23,29 +24,32 @@ PLOTS = (
 )
 
 
-def write_outputs(run: Run) -> None:
+def write_outputs(run: Run, target: Path) -> None:
     comparisons = all_comparisons(run)
     main = [tables.table_1(run, comparisons)]
     if run.settings["compare_with_paper"]:
         main.append(tables.against_paper(run))
-    write_csv(comparisons, run.folder / "comparisons.csv")
+    write_csv(comparisons, target / "comparisons.csv")
     numbers = tables.summary(run).reset_index()
     numbers.loc[0, "notes"] = " ".join(main[0].notes)
-    write_csv(numbers, run.folder / "table1.csv")
-    write_text(run.folder / "table1.md", "\n".join(map(to_markdown, main)))
-    write_text(run.folder / "table1.tex", to_latex(main))
-    write_text(run.folder / "report.html", render_page(run, main, comparisons, _save_figures(run)))
+    write_csv(numbers, target / "table1.csv")
+    write_text(target / "table1.md", "\n".join(map(to_markdown, main)))
+    write_text(target / "table1.tex", to_latex(main))
+    write_text(
+        target / "report.html",
+        render_page(run, main, comparisons, _save_figures(run, target / "figures")),
+    )
 
 
-def _save_figures(run: Run) -> dict[str, str]:
-    """Save each as PNG and PDF, and return their captions by name."""
+def _save_figures(run: Run, folder: Path) -> dict[Path, str]:
+    """Save each as PNG and PDF, and return their captions by PNG file."""
     captions = {}
     with matplotlib.rc_context(style.RC), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         for name, figure, caption in _figures(run):
-            captions[name] = caption or ""
+            captions[folder / f"{name}.png"] = caption or ""
             for ending in ("png", "pdf"):
-                with atomic(run.folder / "figures" / f"{name}.{ending}") as scratch:
+                with atomic(folder / f"{name}.{ending}") as scratch:
                     figure.savefig(scratch, dpi=150 if ending == "png" else 220)
                 figure.set_layout_engine("none")  # Laying out takes half the time, so do it once.
     return captions

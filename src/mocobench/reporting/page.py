@@ -7,6 +7,7 @@ import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from PIL import Image
 
+from mocobench.privacy import without_paths
 from mocobench.reporting import prose, tables
 from mocobench.reporting.browser import browser_data, data_url
 from mocobench.reporting.run import Run
@@ -14,7 +15,7 @@ from mocobench.reporting.style import RESIDUAL_RANGE
 
 
 def render_page(
-    run: Run, main: list[tables.Table], comparisons: pd.DataFrame, captions: dict[str, str]
+    run: Run, main: list[tables.Table], comparisons: pd.DataFrame, captions: dict[Path, str]
 ) -> str:
     templates = FileSystemLoader(Path(__file__).with_name("templates"))
     environment = Environment(loader=templates, autoescape=True, undefined=StrictUndefined)
@@ -25,21 +26,21 @@ def render_page(
         else method["candidates"][0]
         for method in filter(None, [*run.methods.values(), run.record["detector"]])
     }
-    motion = {name: scenario["settings"] for name, scenario in run.scenarios.items()}
+    motion = {
+        name: scenario["settings"] | {"training": scenario.get("training")}
+        for name, scenario in run.scenarios.items()
+    }
     settings = run.settings | {"motion": motion, "parameters": parameters}
     return environment.get_template("report.html").render(
-        record=run.record,
+        record=without_paths(run.record),
         main=main,
         paired=[tables.paired(run, comparisons, s, m) for m in metrics for s in run.scenarios],
         tests=prose.describe_tests(run),
         further=[tables.further_metrics(run), tables.detector(run), tables.estimates(run)],
-        figures={
-            name: (_embed(run.folder / "figures" / f"{name}.png"), text)
-            for name, text in captions.items()
-        },
+        figures={path.stem: (_embed(path), text) for path, text in captions.items()},
         browser=browser_data(run),
         residual_percent=round(100 * RESIDUAL_RANGE),
-        settings=json.dumps(settings, indent=2, ensure_ascii=False),
+        settings=json.dumps(without_paths(settings), indent=2, ensure_ascii=False),
         paragraph=prose.methods_paragraph(run),
     )
 

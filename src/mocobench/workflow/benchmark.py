@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from mocobench.config import load_settings
+from mocobench.devices import resolve_device
 from mocobench.errors import UserError
 from mocobench.workflow.output_folder import OutputFolder
 from mocobench.workflow.plan import Plan, make_plan
@@ -19,7 +20,7 @@ from mocobench.workflow.tasks import Job, failure_path
 # Snakemake's notes on its own workings, and on a failed job that goes on to explain itself.
 CHATTER = re.compile(
     "Select jobs|Execute \\d|Finished job|Using shell|Assuming unrestricted|Rules claiming"
-    "|Conda environments|RuleException:.*mocobench.workflow.job.*exit status 1\\.",
+    "|Conda environments|RuleException:.*mocobench.workflow job.*(exit status (1|130)\\.|SIGINT)",
     re.DOTALL,
 )
 
@@ -38,10 +39,16 @@ class Benchmark:
     def __init__(self, config: Mapping[str, Any], on_node: bool) -> None:
         """A cluster node reads the Snakefile again for each job, and must not plan again."""
         logging.getLogger("snakemake.logging").addFilter(_is_news)
+        sys.excepthook = _print_unless_interrupted
         self.settings = load_settings(config)
         self.folder = OutputFolder(self.settings.out)
         self.plan = Plan({}, "") if on_node else make_plan(self.settings, self.folder.work)
-        if not on_node and self.folder.work.exists() and self.folder.try_lock():
+        if on_node:
+            return
+        *_, report = self.plan.jobs.values()
+        if report.pending() or not self.folder.is_complete(self.plan.identity):
+            self.folder.refuse_clashes()
+        if any(Path(stamp).parent.exists() for stamp in self.plan.jobs) and self.folder.try_lock():
             self._reopen_unfinished_jobs()
 
     def stamp(self, rule: str, name: str = "{job}") -> str:
@@ -57,7 +64,11 @@ class Benchmark:
         return answer
 
     @plain_errors()
-    def start(self, cores: int) -> None:
+    def start(self, cores: int, on_cluster: bool) -> None:
+        # A cluster's GPUs can be neither tried nor timed from here.
+        has_device = self.settings.device != "cuda" or not on_cluster
+        if has_device:
+            resolve_device(self.settings.device)
         if not self.folder.try_lock():
             raise UserError(
                 f"Another run is using {self.folder.path}. Wait for it, or set out=ANOTHER_FOLDER."
@@ -65,13 +76,12 @@ class Benchmark:
         if self.folder.identity() not in (None, self.plan.identity):
             earlier = self.folder.set_aside()
             _say(f"Settings, data or code changed. The earlier tables are in {earlier}")
-        self.folder.sweep()
         for job in self.plan.jobs.values():
             failure_path(job.stamp).unlink(missing_ok=True)
             job.save()
-        if self.settings.resources.estimate:
+        if self.settings.resources.estimate and has_device:
             stamps = [job.stamp for job in self.plan.jobs.values() if job.pending()]
-            command = [sys.executable, "-P", "-m", "mocobench.workflow.estimate", str(cores)]
+            command = [sys.executable, "-P", "-m", "mocobench.workflow", "estimate", str(cores)]
             subprocess.run(command, input="\n".join(stamps), text=True)
 
     def finish(self) -> None:
@@ -92,6 +102,11 @@ class Benchmark:
                 Path(job.tasks[0].output).unlink(missing_ok=True)
             if job.pending():
                 Path(job.stamp).unlink(missing_ok=True)
+
+
+def _print_unless_interrupted(kind: type[BaseException], *details: Any) -> None:
+    if kind is not KeyboardInterrupt:
+        sys.__excepthook__(kind, *details)
 
 
 def _is_news(record: logging.LogRecord) -> bool:

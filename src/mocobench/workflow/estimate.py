@@ -1,7 +1,7 @@
-"""`python -m mocobench.workflow.estimate CORES < STAMPS`: how long will these jobs take here?
+"""`python -m mocobench.workflow estimate CORES < STAMPS`: how long will these jobs take here?
 
 Each training and each method is timed on a few steps of a synthetic case, and scaled up by its
-`train_steps` or `steps` parameter.
+own `train_steps` or `steps` parameter.
 """
 
 import sys
@@ -80,8 +80,8 @@ def _spell(seconds: float) -> str:
     return f"{seconds / 3600:.1f} hours" if seconds > 5400 else f"{seconds / 60:.0f} min"
 
 
-def main(cores: int, stamps: list[str]) -> None:
-    *others, report = map(Job.load, stamps)
+def main(cores: str) -> None:
+    *others, report = map(Job.load, sys.stdin.read().splitlines())
     jobs = [job for job in others if job.batch.rule in ("train", "correct")]
     if not jobs:
         return
@@ -94,7 +94,7 @@ def main(cores: int, stamps: list[str]) -> None:
         update={"movements": (movements,) * 2, "through_plane": False}
     )
     totals = estimate(jobs, layout["settings"]["dataset"]["matrix"], typical)
-    workers = max(1, len(visible_gpus())) if jobs[0].batch.gpu else cores
+    workers = max(1, len(visible_gpus())) if jobs[0].batch.gpu else int(cores)
     counts = Counter(f"{job.batch.rule} {job.batch.label}" for job in jobs)
     longest = max(totals[name] / counts[name] for name in totals)
     largest = sorted(totals, key=totals.__getitem__, reverse=True)[:4]
@@ -104,7 +104,3 @@ def main(cores: int, stamps: list[str]) -> None:
         f"Expect roughly {total}, with {workers} at a time. Most of the work: {parts}.",
         file=sys.stderr,
     )
-
-
-if __name__ == "__main__":
-    main(int(sys.argv[1]), sys.stdin.read().splitlines())

@@ -8,14 +8,15 @@ import pandas as pd
 
 from mocobench.data.catalog import Catalog
 from mocobench.files import FORMAT_VERSION, read_json, write_json
+from mocobench.privacy import hide_paths
 from mocobench.reporting.run import write_csv
 from mocobench.store import read_record
 from mocobench.workflow.provenance import provenance
 from mocobench.workflow.tasks import failure_path
 
 
-def gather(out: Path, layout: dict[str, Any]) -> pd.DataFrame:
-    """Write the three files, and return the rows that failed."""
+def gather(out: Path, layout: dict[str, Any], target: Path) -> pd.DataFrame:
+    """Write the three files to `target`, and return the rows that failed."""
     facts = {
         scenario["name"]: {
             case: _case_facts(out / scenario["cases"] / f"{case}.h5") for case in layout["cases"]
@@ -28,13 +29,18 @@ def gather(out: Path, layout: dict[str, Any]) -> pd.DataFrame:
             _record_winner(out, method, files)
     catalog = Catalog.load(out / layout["catalog"])
     data = {name: getattr(catalog, name) for name in ("description", "subjects", "checksums")}
-    write_json(out / "run.json", layout | {"data": data} | provenance())
+    write_json(target / "run.json", layout | {"data": data} | provenance())
 
     scores = _table(out, layout["methods"], facts, [metric["name"] for metric in layout["metrics"]])
-    write_csv(scores.drop(columns="log"), out / "scores.csv")
+    _write(scores, target / "scores.csv")
     if detectors:
-        write_csv(_table(out, detectors, facts, []).drop(columns="log"), out / "detector.csv")
+        _write(_table(out, detectors, facts, []), target / "detector.csv")
     return scores[scores["status"] == "failed"]
+
+
+def _write(table: pd.DataFrame, path: Path) -> None:
+    reasons = table["reason"].map(hide_paths, na_action="ignore")
+    write_csv(table.drop(columns="log").assign(reason=reasons), path)
 
 
 def _case_facts(path: Path) -> dict[str, Any]:
@@ -46,6 +52,7 @@ def _case_facts(path: Path) -> dict[str, Any]:
         "slice": case["slice"],
         "corrupted_lines": len(distances),
         "centre_distance": distances.min() if len(distances) else None,
+        "measured_lines": (case["shots"] >= 0).sum(),
     }
 
 

@@ -1,4 +1,4 @@
-"""`python -m mocobench.workflow.job STAMP LOG`: what every rule runs."""
+"""`python -m mocobench.workflow job STAMP LOG`: what every rule runs."""
 
 import os
 import sys
@@ -58,7 +58,3 @@ def main(stamp: str, log: str) -> None:
         # The run prints it last, below Snakemake's own notice.
         write_text(failure_path(stamp), str(error))
         sys.exit(1)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

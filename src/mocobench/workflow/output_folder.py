@@ -1,32 +1,38 @@
-"""Keeps one run at a time in an output folder, and keeps earlier runs' tables."""
+"""Keeps one run at a time in an output folder, and keeps earlier tables and the user's files."""
 
 import shutil
 from datetime import datetime
+from itertools import count
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from mocobench.errors import UserError
-from mocobench.files import read_json
+from mocobench.workflow.ownership import RECORD, foreign_outputs, outputs_in, read_run_record, seal
+from mocobench.workflow.tasks import RULES
 
-# `run.json` comes last, so that a move that is cut short is finished by the next run.
-SUMMARIES = (
-    *("table1.md", "table1.tex", "table1.csv", "scores.csv", "detector.csv", "comparisons.csv"),
-    *("report.html", "figures", "run.json"),
+FOLDERS = (
+    *("figures", "previous", "logs", "work", "work/jobs"),
+    *(f"{parent}/{rule}" for parent in ("logs", "work", "work/jobs") for rule in RULES),
 )
 
 
 class OutputFolder:
+    """Names under `work` and `logs` hold a digest, so they clash with none of the user's."""
+
     def __init__(self, path: Path) -> None:
         self.path = path.resolve()
         if {"{", "}"} & set(str(self.path)):
             raise UserError(f"Snakemake reads the braces in {self.path} as wildcards. Set out=DIR.")
-        if self.path.is_file():
-            raise UserError(f"{self.path} is a file. Set out to a folder.")
+        for folder in (*self.path.parents, self.path, *(self.path / name for name in FOLDERS)):
+            if (folder.exists() or folder.is_symlink()) and not folder.is_dir():
+                raise UserError(
+                    f"{folder} is a file, where a run needs a folder. Set out=ANOTHER_FOLDER."
+                )
         self.work = self.path / "work"
         self.logs = self.path / "logs"
         # The system drops this lock with the process, so a killed run leaves nothing to clear.
-        self._lock = FileLock(self.work / "lock", thread_local=False)
+        self._lock = FileLock(self.work / "jobs" / "mocobench.lock", thread_local=False)
 
     def try_lock(self) -> bool:
         try:
@@ -37,25 +43,43 @@ class OutputFolder:
 
     def identity(self) -> str | None:
         """The identity of the run whose tables lie here."""
-        record = self.path / "run.json"
-        return read_json(record)["identity"] if record.exists() else None
+        return (read_run_record(self.path) or {}).get("identity")
 
     def is_complete(self, identity: str) -> bool:
-        always = (name for name in SUMMARIES if name not in ("detector.csv", "comparisons.csv"))
-        return self.identity() == identity and all((self.path / name).exists() for name in always)
+        record = read_run_record(self.path) or {}
+        files = (self.path / name for name in record.get("files", ()))
+        return record.get("identity") == identity and all(map(Path.exists, files))
 
-    def sweep(self) -> None:
-        """Delete the half-written tables and figures of a run that was killed."""
-        for folder in (self.path, self.path / "figures"):
-            for scratch in folder.glob(".partial-*"):
-                scratch.unlink()
+    def refuse_clashes(self) -> None:
+        if names := foreign_outputs(self.path):
+            raise UserError(
+                f"A run would replace files in {self.path} that mocobench did not make, or that "
+                f"were edited since: {', '.join(names)}. Move or rename them, or set "
+                "out=ANOTHER_FOLDER."
+            )
 
     def set_aside(self) -> Path:
         """Move the tables, figures and report to a dated folder, and return it."""
-        made = datetime.fromtimestamp((self.path / "run.json").stat().st_mtime)
-        folder = self.path / "previous" / f"{made:%Y-%m-%d_%H-%M-%S}_{self.identity()}"
-        folder.mkdir(parents=True, exist_ok=True)
-        for name in SUMMARIES:
-            if (self.path / name).exists():
-                shutil.move(self.path / name, folder / name)
+        self.refuse_clashes()
+        made = datetime.fromtimestamp((self.path / RECORD).stat().st_mtime)
+        dated = f"{self.path}/previous/{made:%Y-%m-%d_%H-%M-%S}_{self.identity()}"
+        names = outputs_in(self.path)
+        folders = (Path(dated + "+" * number) for number in count())
+        folder = next(each for each in folders if not set(names) & set(outputs_in(each)))
+        # `run.json` goes last, so that the next run finishes a move that was cut short.
+        _move(names, self.path, folder)
         return folder
+
+    def publish(self, draft: Path) -> None:
+        """Put a folder of new outputs in place. `run.json` always answers for all that is there."""
+        seal(draft)
+        self.refuse_clashes()
+        for name in outputs_in(self.path):
+            (self.path / name).unlink()
+        _move(outputs_in(draft)[::-1], draft, self.path)
+
+
+def _move(names: list[str], source: Path, target: Path) -> None:
+    for name in names:
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(source / name, target / name)

@@ -1,5 +1,7 @@
 """Gather the scores, and write the tables, the figures and the report."""
 
+import shutil
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +13,18 @@ from mocobench.reporting.outputs import write_outputs
 from mocobench.reporting.prose import counted
 from mocobench.reporting.run import Run
 from mocobench.workflow.gather import gather
+from mocobench.workflow.output_folder import OutputFolder
 
 LISTED_FAILURES = 5
 
 
 def run(output: Path, out: str, layout: dict[str, Any]) -> None:
-    failed = gather(Path(out), layout)
-    write_outputs(Run.load(Path(out)))
+    folder, draft = OutputFolder(Path(out)), output.with_suffix(".draft")
+    shutil.rmtree(draft, ignore_errors=True)
+    failed = gather(folder.path, layout, draft)
+    write_outputs(replace(Run.load(draft), folder=folder.path), draft)
+    folder.publish(draft)
+    shutil.rmtree(draft)
     if not failed.empty:
         raise UserError(_describe(failed))
     write_json(output, {})
