@@ -63,9 +63,9 @@ def foreign_outputs(folder: Path) -> list[str]:
 def _end_of_run(folder: Path) -> float:
     """Where a run noted no checksums, its files are those that are no newer than this."""
     started = (folder / RECORD).stat().st_mtime
-    stored = [path.lstat().st_mtime for path in folder.glob("work/*/**/*")]
-    # A copy gives every file a new time. Without `work`, allow for drawing the figures.
-    return max(started, *stored) + 2 if stored else started + 600
+    stored = max((path.lstat().st_mtime for path in folder.glob("work/*/**/*")), default=0)
+    # A copy gives every file a new time. With no later file to go by, allow for the figures.
+    return stored + 2 if stored > started else started + 600
 
 
 def _checksum(path: Path) -> str:
