@@ -115,6 +115,15 @@ def test_the_training_motion_and_nilearns_version_are_reported():
     assert prose.describe_training(made_up(methods="corrupted")) == ""
 
 
+def test_a_run_that_recorded_no_model_or_training_motion_claims_none():
+    run = made_up(methods="unet, im_moco", scenarios="steps")
+    del run.methods["im_moco"]["motion_model"], run.record["versions"]["nilearn"]
+    del run.scenarios["steps"]["training"], run.scenarios["steps"]["settings"]["surrogate"]
+    markdown = to_markdown(first_table(run))
+    assert "steps: 2 to 4 sudden moves" in markdown
+    assert not any(word in markdown for word in ("Outside", "were trained", "nilearn"))
+
+
 def test_the_detector_gets_an_f1_only_where_the_label_varies():
     run = made_up(methods="af", scenarios="still, light, drift")
     lines = run.scores["scenario"].map({"still": 0, "light": 32, "drift": 127})

@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from mocobench.reporting.run import Run
+from mocobench.simulation.line_orders import assign_shots
+from mocobench.simulation.scenario import Scenario
 
 # Beyond this share of corrupted lines, flagging them all scores an F1 of 0.95.
 NEARLY_ALL = 0.9
@@ -70,5 +73,8 @@ def label_varies(run: Run, scenario: str) -> bool:
 
 
 def _lines(run: Run, cases: pd.DataFrame) -> float:
-    """The lines measured per scan, which is the matrix where a run did not record them."""
-    return cases.get("measured_lines", pd.Series([run.settings["dataset"]["matrix"]])).mean()
+    """The lines measured per scan in one scenario, from its settings where none are recorded."""
+    if "measured_lines" in cases:
+        return cases["measured_lines"].mean()
+    scenario = Scenario.model_construct(**run.scenarios[cases["scenario"].iloc[0]]["settings"])
+    return (assign_shots(scenario, np.ones(run.settings["dataset"]["matrix"], bool)) >= 0).sum()

@@ -36,7 +36,7 @@ def describe_scenario(settings: dict[str, Any]) -> str:
         amplitude=f"±{scaled(settings['rotation'])}° and ±{mm} mm",
         mm=mm,
         scale=scaled(1),
-        trace="random traces with the spectrum of " * settings["surrogate"]
+        trace="random traces with the spectrum of " * settings.get("surrogate", False)
         + "a recorded head-motion trace",
     )
     still = settings.get("still_share", 0)
