@@ -89,3 +89,10 @@ def test_many_coils_are_combined_in_memory_that_grows_with_their_number():
         image = scan.image()
     assert scan.kspace.nbytes <= largest.nbytes < 20 * scan.kspace.nbytes
     np.testing.assert_allclose(image.abs(), SLICES[8], atol=0.01)
+
+
+def test_a_slice_too_large_for_memory_is_refused_from_its_header(tmp_path):
+    with h5py.File(tmp_path / "scan.h5", "w") as file:
+        file.create_dataset("kspace", (1, 128, 2048, 1024), np.complex64)
+    with pytest.raises(UserError, match="past the limit of 67,108,864 samples"):
+        read_user_scan(tmp_path / "scan.h5")

@@ -11,6 +11,7 @@ MAX_MATRIX = 1024
 MAX_SLICES = 1024
 MAX_COILS = 128
 MIN_MATRIX = 32
+MAX_SAMPLES = 2**26
 
 
 class NotAScan(UserError):
@@ -64,4 +65,9 @@ def check_size(slices: int, plane: Sequence[int], coils: int = 1, oversampling: 
         raise UserError(
             f"It has {slices} slices and {coils} coils, but the limits are 1 to {MAX_SLICES} "
             f"and 1 to {MAX_COILS}. Split it, or compress its coils."
+        )
+    if coils * plane[0] * plane[1] > MAX_SAMPLES:
+        raise UserError(
+            f"With {coils} coils of {size}, a slice is past the limit of {MAX_SAMPLES:,} samples. "
+            "Compress its coils, or remove its readout oversampling."
         )
