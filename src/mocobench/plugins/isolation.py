@@ -21,6 +21,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from mocobench.denormals import flushes_denormals
 from mocobench.project import LIBRARY_FOLDERS, PACKAGE
 
 STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
@@ -34,7 +35,7 @@ def _attribute(holder: object, name: str) -> tuple[Callable[[], Any], Callable[[
 TORCH_SETTINGS: list[tuple[Callable[[], Any], Callable[[Any], Any]]] = [
     (torch.get_default_device, torch.set_default_device),
     (torch.get_default_dtype, torch.set_default_dtype),
-    (lambda: bool(torch.tensor(1e-30).float() * 1e-10 == 0), torch.set_flush_denormal),
+    (flushes_denormals, torch.set_flush_denormal),
     (torch.get_num_threads, torch.set_num_threads),
     (torch.is_grad_enabled, torch.set_grad_enabled),
     (torch.is_anomaly_enabled, torch.set_anomaly_enabled),

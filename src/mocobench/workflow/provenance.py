@@ -12,18 +12,11 @@ from typing import Any
 
 from mocobench.project import PROJECT
 
-LIBRARIES: tuple[str, ...] = (
-    "mocobench",
-    "torch",
-    "numpy",
-    "scipy",
-    "numba",
-    "finufft",
-    "piq",
-    "snakemake",
+LIBRARIES = (
+    *("mocobench", "torch", "numpy", "scipy", "numba", "finufft", "piq", "snakemake"),
+    # nilearn ships the phantom's template and the sample trace.
+    *("nilearn", "nibabel", "pydicom", "scikit-image"),
 )
-# nilearn ships the phantom's template and the sample trace.
-LIBRARIES += ("nilearn", "nibabel", "pydicom", "scikit-image")
 
 
 def provenance() -> dict[str, Any]:

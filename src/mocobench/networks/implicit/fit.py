@@ -1,12 +1,12 @@
 """Fitting an image network and a motion network to one scan. The caller supplies the loss."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
+from mocobench.denormals import flushed_denormals
 from mocobench.errors import UserError
 from mocobench.kernels.bilinear import warp
 from mocobench.networks.implicit.backends import choose_backend
@@ -118,14 +118,3 @@ def fit(scan: Scan, mask: Tensor, loss: Loss, settings: Settings) -> Result:
         for step in range(settings.steps):
             fitting.step(step)
         return fitting.result()
-
-
-@contextmanager
-def flushed_denormals() -> Iterator[None]:
-    """Adam's squares of tiny gradients underflow, and many CPUs are slow on such numbers."""
-    was_flushing = bool(torch.tensor(1e-30) * 1e-10 == 0)
-    torch.set_flush_denormal(True)
-    try:
-        yield
-    finally:
-        torch.set_flush_denormal(was_flushing)
