@@ -25,7 +25,7 @@ from mocobench.data.settings import DataSettings
 
 # Each motion's reach in degrees, and the spread of its shots' phases in radians.
 MOTIONS = {"still": (0, 0), "±0.3°": (0.3, 0), "±3°": (3, 0), "±8°": (8, 0), "±3°, phase": (3, 0.3)}
-SHOTS = (16, 8, 32)
+SHOTS = (16, 8, 32, 256)  # The last is a plain spin echo, line by line.
 
 
 def workshop(folder):
@@ -74,7 +74,7 @@ def gain(kspace, reference):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--cases", type=int, default=6, help="slices in each row")
+    parser.add_argument("--cases", type=int, default=8, help="slices in each row")
     arguments = parser.parse_args()
     for read in MEASURED:
         print(f"{read.__name__}: {corrected(read(arguments.folder))[1]}", flush=True)
@@ -84,7 +84,7 @@ def main():
     print("| Motion | Coils | Left as they were | Mean gain | Least gain |\n|" + " --- |" * 5)
     for coils, (name, motion) in product((1, 8), MOTIONS.items()):
         scans = (
-            acquire(abs(head.image), head.spacing[0], seed, SHOTS[seed % 3], coils, *motion)
+            acquire(abs(head.image), head.spacing[0], seed, SHOTS[seed % 4], coils, *motion)
             for seed, head in heads.items()
         )
         gains = np.array([gain(*scan) for scan in scans])

@@ -1,7 +1,8 @@
 """Reading the shots of a turbo spin echo from its k-space, where the file does not give them.
 
 Line l of such a scan belongs to shot l mod S. If shots differ, by motion or by phase, a line fits
-its neighbours worse in a pattern that repeats every S lines.
+its neighbours worse in a pattern that repeats every S lines. Where that is too faint to see, poses
+fitted line by line still repeat.
 """
 
 from dataclasses import replace
@@ -13,6 +14,7 @@ from torch import Tensor
 
 from mocobench.physics.fourier import centred_axis
 from mocobench.reconstruction.measurement import Measurement
+from mocobench.reconstruction.trajectory import fit_trajectory
 from mocobench.scan import Scan
 
 # The strongest virtual coils predict a line, from this many samples either way along readout.
@@ -22,22 +24,32 @@ MOST_SHOTS, FEWEST_ECHOES = 64, 4
 TREND = 5
 # Many counts are tried, and neighbouring lines are not independent, so chance must be this small.
 CHANCE = 1e-8
+# The poses of neighbouring lines are less independent still.
+CHANCE_OF_POSES = 1e-12
 
 
 def infer_shots(scan: Scan) -> Scan:
     """`scan` with the interleaved shots that its data shows, or as it came if it shows none."""
     measured = scan.measured.nonzero()[:, 0]
-    lines = measured[1:-1]
-    counts = range(2, min(MOST_SHOTS, len(lines) // FEWEST_ECHOES) + 1)
+    counts = range(2, min(MOST_SHOTS, len(measured) // FEWEST_ECHOES) + 1)
     if not counts:
         return scan
-    signs = _disagreements(Measurement.of(scan).scan.kspace[:COILS], measured)
-    signs = stats.rankdata(signs - ndimage.uniform_filter1d(signs, TREND, axis=0), axis=0)
-    chances = {count: _chance(signs, count) for count in counts}
-    count = min(chances, key=chances.__getitem__)
-    if not chances[count] < CHANCE:
+    data = Measurement.of(scan)
+    count = _period(_disagreements(data.scan.kspace[:COILS], measured), counts, CHANCE)
+    if count is None:
+        poses = fit_trajectory(data.strongest(1)).poses[measured]
+        count = _period(poses.numpy(force=True), counts, CHANCE_OF_POSES)
+    if count is None:
         return scan
     return replace(scan, shots=torch.where(scan.measured, scan.shots % count, -1))
+
+
+def _period(signs: np.ndarray, counts: range, limit: float) -> int | None:
+    """The number of lines after which `signs` (line, 3) repeat, if chance is below `limit`."""
+    ranks = stats.rankdata(signs - ndimage.uniform_filter1d(signs, TREND, axis=0), axis=0)
+    chances = {count: _chance(ranks, count) for count in counts}
+    count = min(chances, key=chances.__getitem__)
+    return count if chances[count] < limit else None
 
 
 def _disagreements(kspace: Tensor, measured: Tensor) -> np.ndarray:

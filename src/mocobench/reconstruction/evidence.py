@@ -12,13 +12,14 @@ from torch import Tensor
 from mocobench.physics.fourier import centred_axis
 from mocobench.reconstruction.excursions import without_lines
 from mocobench.reconstruction.fit import Fit
-from mocobench.reconstruction.trajectory import as_steps, can_drift
+from mocobench.reconstruction.trajectory import as_steps, can_drift, central_leap
 
 # How far the log of the error must fall. The poses were fitted to the held-out lines too, and to
 # whatever else sets lines apart, which on still scans lowers it by less than half of this.
 LEAST_GAIN = 0.12
-# How much further it must fall for the slow part of a trajectory, which the prior can invent.
-LEAST_DRIFT_GAIN = 0.05
+# How much further it must fall for the slow part of a trajectory, which the prior can invent,
+# and further again for each mm of the leap that betrays such an invention.
+LEAST_DRIFT_GAIN, GAIN_PER_LEAP = 0.05, 0.12
 HELD_OUT, GOLDEN = 0.2, (5**0.5 - 1) / 2
 # Lines are also held out at this many of the largest moves, down to this share of the largest.
 MOVES, SMALLEST_MOVE = 8, 0.2
@@ -40,7 +41,7 @@ def supported(found: Fit) -> Fit | None:
     if can_drift(found):
         steps = as_steps(found)
         with_steps = _log_errors(steps, held_out)
-        if (with_steps - errors).mean() < LEAST_DRIFT_GAIN:
+        if (with_steps - errors).mean() < LEAST_DRIFT_GAIN + GAIN_PER_LEAP * central_leap(found):
             found, errors = steps, with_steps
     # Ghosts spoil every line a little, and a lasting move spoils those beside it a lot.
     gains = baseline - errors

@@ -80,7 +80,12 @@ class Fit:
     def final_image(self) -> Tensor:
         """On the scan's scale. It keeps the data, noise and all: the prior only fills the gaps."""
         lines, model, samples = self._model(self.used)
-        weights = model.in_band / (MISFIT_GAIN * self.misfit[lines, None, None]).clamp_min(1)
+        # Motion spoils a whole shot. One line's misfit is a change of contrast, and is kept.
+        shots, misfit = self.data.scan.shots[lines], self.misfit[lines]
+        of_shot = torch.where(shots[:, None] == shots, misfit, torch.nan).nanmedian(1).values
+        weights = (
+            model.in_band / (MISFIT_GAIN * misfit.minimum(of_shot)).clamp_min(1)[:, None, None]
+        )
 
         def normal(image: Tensor) -> Tensor:
             return model.adjoint(weights * model.forward(image)) + ANCHOR * image

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from mocobench.physics.fourier import fft, ifft, resize_centred
+from mocobench.physics.geometry import relative_poses
 from mocobench.reconstruction.fit import Fit
 from mocobench.reconstruction.measurement import Measurement, frequencies
 
@@ -24,6 +25,8 @@ FEWEST_ROUNDS, MOST_ROUNDS, MOST_FINER_ROUNDS = 6, 40, 20
 SUDDEN, LEAST_STEP = 6, 0.1
 # Lines this close to the centre of k-space barely show a shift along phase.
 BLIND = 2
+# Nearer than this, a line shows such a shift less well than the prior can invent one.
+SHARP_SIGHTED = 64
 
 
 def fit_trajectory(data: Measurement) -> Fit:
@@ -34,7 +37,9 @@ def fit_trajectory(data: Measurement) -> Fit:
     for halving in reversed(range(halvings)):
         fit = _refined(fit, data.coarse(2**halving))
         _descend(fit, MOST_FINER_ROUNDS)
-    if not data.scan.is_multishot:
+    if data.scan.is_multishot:
+        _free_central_shot(fit)
+    else:
         _recentre(fit)
     for heat in LAST_HEATS:
         fit.improve(1, _off_centre(data), heat)
@@ -46,11 +51,21 @@ def can_drift(fit: Fit) -> bool:
     return not fit.data.scan.is_multishot and bool(fit.moved.sum() > fit.used.sum() / 2)
 
 
+def central_leap(fit: Fit) -> float:
+    """How many mm the head seems to leap along phase just as k-space's centre is crossed.
+
+    No head does. The prior makes it up, to take phase that follows the anatomy out of the image.
+    """
+    shifts = fit.poses[fit.data.scan.measured & (fit.data.distances <= BLIND), 2]
+    return float(shifts.max() - shifts.min()) if len(shifts) else 0.0
+
+
 def as_steps(found: Fit) -> Fit:
     """The sudden moves of a trajectory alone, with the head at rest between them."""
     data, order = found.data, found.data.time_order
     changes = found.poses[order].diff(dim=0, prepend=found.poses[order[:1]])
-    sizes = changes.norm(dim=1)
+    sight = (data.distances[order] / SHARP_SIGHTED).clamp_max(1)
+    sizes = torch.column_stack([changes[:, :2], sight * changes[:, 2]]).norm(dim=1)
     sudden = sizes > max(SUDDEN * float(sizes.median()), LEAST_STEP)
     sudden &= data.distances[order] > BLIND
     rests = data.scan.shots.index_copy(0, order, sudden.cumsum(0))
@@ -62,6 +77,7 @@ def as_steps(found: Fit) -> Fit:
     fit.improve(2, heat=LEAST_HEAT)
     for heat in (LEAST_HEAT, LEAST_HEAT, *LAST_HEATS):
         fit.improve(1, free, heat)
+    fit.data = data
     return fit
 
 
@@ -88,6 +104,15 @@ def _descend(fit: Fit, most_rounds: int) -> None:
         fit.improve(1, free, max(LEAST_HEAT, FIRST_HEAT * COOLING**index))
         if index + 1 >= FEWEST_ROUNDS and (fit.poses - poses).abs().mean() < SETTLED:
             return
+
+
+def _free_central_shot(fit: Fit) -> None:
+    """One shot of many is a weak anchor, and the others can wander off together. Let it follow."""
+    scan = fit.data.scan
+    fit.improve(2, scan.measured, LEAST_HEAT)
+    central = scan.measured & ~_off_centre(fit.data)
+    fit.poses = relative_poses(fit.poses, fit.poses[central][0]) * _off_centre(fit.data)[:, None]
+    fit.improve(2, heat=LEAST_HEAT)
 
 
 def _recentre(fit: Fit) -> None:
