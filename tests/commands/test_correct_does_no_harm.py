@@ -10,6 +10,9 @@ import pytest
 from benchmarks import harm
 from benchmarks.spin_echo import acquire, centred, move
 from mocobench.cli import main
+from mocobench.data.catalog import build_catalog
+from mocobench.data.prepare import prepare_slices
+from mocobench.data.settings import DataSettings
 from tests.helpers import phantom, phantom_case
 from tests.scan_files import heads, write_kspace, write_nifti
 
@@ -47,6 +50,20 @@ def test_a_moving_spin_echo_is_corrected_in_its_own_shots(shots, coils):
 @pytest.mark.parametrize("motion", [{"reach": 0.2}, {"reach": 10}, {"shot_phase": 0.1}])
 def test_motion_that_is_too_small_too_large_or_none_does_no_harm(motion):
     assert harm.gain(*spin_echo(**motion)) > -0.5
+
+
+def test_small_motion_of_a_real_head_outweighs_the_errors_of_its_correction(real_data):
+    settings = DataSettings(folder=real_data / "open-ms", split=(3, 1, 2), matrix=256)
+    heads = dict(prepare_slices(build_catalog(settings, 0), "train", [0, 5, 7]))
+    for trap, (index, seed, shots, reach, least) in {
+        "shots wander off from the central one": (0, 100, 32, 0.3, -0.5),
+        "shifts are invented near the centre": (5, 134, 256, 2, 8),
+        "lines at a change of echo misfit": (5, 135, 16, 0.15, 1),
+        "only the poses show the shots": (7, 142, 32, 0.3, 1),
+    }.items():
+        head = heads[index]
+        scan = acquire(abs(head.image), head.spacing[0], seed, shots, 1, reach)
+        assert harm.gain(*scan) > least, trap
 
 
 @pytest.mark.parametrize(
