@@ -47,6 +47,11 @@ def test_a_moving_spin_echo_is_corrected_in_its_own_shots(shots, coils):
     assert harm.gain(kspace, reference) > 8
 
 
+def test_a_faint_pattern_of_another_length_is_not_taken_for_the_shots():
+    kspace = phantom_case("multishot", matrix=128).scan.kspace.numpy()
+    assert "in 8 interleaved shots" in harm.corrected(kspace)[1]
+
+
 @pytest.mark.parametrize("motion", [{"reach": 0.2}, {"reach": 10}, {"shot_phase": 0.1}])
 def test_motion_that_is_too_small_too_large_or_none_does_no_harm(motion):
     assert harm.gain(*spin_echo(**motion)) > -0.5

@@ -23,9 +23,7 @@ MOST_SHOTS, FEWEST_ECHOES = 64, 4
 # Lines over which a trend is measured.
 TREND = 5
 # Many counts are tried, and neighbouring lines are not independent, so chance must be this small.
-CHANCE = 1e-8
-# The poses of neighbouring lines are less independent still.
-CHANCE_OF_POSES = 1e-12
+CHANCE = 1e-12
 
 
 def infer_shots(scan: Scan) -> Scan:
@@ -35,21 +33,21 @@ def infer_shots(scan: Scan) -> Scan:
     if not counts:
         return scan
     data = Measurement.of(scan)
-    count = _period(_disagreements(data.scan.kspace[:COILS], measured), counts, CHANCE)
+    count = _period(_disagreements(data.scan.kspace[:COILS], measured), counts)
     if count is None:
         poses = fit_trajectory(data.strongest(1)).poses[measured]
-        count = _period(poses.numpy(force=True), counts, CHANCE_OF_POSES)
+        count = _period(poses.numpy(force=True), counts)
     if count is None:
         return scan
     return replace(scan, shots=torch.where(scan.measured, scan.shots % count, -1))
 
 
-def _period(signs: np.ndarray, counts: range, limit: float) -> int | None:
-    """The number of lines after which `signs` (line, 3) repeat, if chance is below `limit`."""
+def _period(signs: np.ndarray, counts: range) -> int | None:
+    """The number of lines after which `signs` (line, 3) repeat, if they clearly do."""
     ranks = stats.rankdata(signs - ndimage.uniform_filter1d(signs, TREND, axis=0), axis=0)
     chances = {count: _chance(ranks, count) for count in counts}
     count = min(chances, key=chances.__getitem__)
-    return count if chances[count] < limit else None
+    return count if chances[count] < CHANCE else None
 
 
 def _disagreements(kspace: Tensor, measured: Tensor) -> np.ndarray:

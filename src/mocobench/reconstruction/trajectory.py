@@ -25,6 +25,8 @@ FEWEST_ROUNDS, MOST_ROUNDS, MOST_FINER_ROUNDS = 6, 40, 20
 SUDDEN, LEAST_STEP = 6, 0.1
 # Lines this close to the centre of k-space barely show a shift along phase.
 BLIND = 2
+# With a leap of this many mm among them, they cannot say where the head lay either.
+LEAST_LEAP = 1.0
 # Nearer than this, a line shows such a shift less well than the prior can invent one.
 SHARP_SIGHTED = 64
 
@@ -120,10 +122,22 @@ def _recentre(fit: Fit) -> None:
     data, free = fit.data, _off_centre(fit.data)
     near = data.distances <= data.distances[free].min() + BLIND
     shift = fit.poses[free & near, 2].median()
+    if central_leap(fit) > LEAST_LEAP:  # They disagree, so it stays where the scan shows it.
+        shift = (
+            -_offset_along_phase(fit.image.abs(), data.scan.image().abs()) * data.scan.spacing[1]
+        )
     fit.poses = fit.poses - torch.outer(free * shift, fit.poses.new_tensor([0, 0, 1]))
     every_line = torch.arange(data.shape[1], device=free.device)
     along_phase = frequencies(data.shape, data.scan.spacing, every_line).imag.T
     fit.image = ifft(fft(fit.image) * torch.exp(-2j * torch.pi * along_phase * shift))
+
+
+def _offset_along_phase(image: Tensor, target: Tensor, upsampling: int = 16) -> Tensor:
+    """How many pixels `image` lies beyond `target`, by their correlation."""
+    length = upsampling * image.shape[1]
+    spectrum = (torch.fft.rfft(image) * torch.fft.rfft(target).conj()).sum(0)
+    peak = torch.fft.irfft(spectrum, length).argmax()
+    return ((peak + length // 2) % length - length // 2) / upsampling
 
 
 def _off_centre(data: Measurement) -> Tensor:
