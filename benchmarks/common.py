@@ -10,15 +10,15 @@ import numpy as np
 import torch
 
 from mocobench.config import load_settings
+from mocobench.core.motion import line_groups
 from mocobench.data.catalog import build_catalog
 from mocobench.data.prepare import prepare_slices
 from mocobench.data.settings import DataSettings
 from mocobench.physics.fourier import resize_centred
-from mocobench.physics.motion import line_groups
 from mocobench.plugins.discovery import find_method
 from mocobench.plugins.method import Method
-from mocobench.simulation.scenario import Scenario
-from mocobench.simulation.simulate import simulate
+from mocobench.tracks.simulated.scenario import Scenario
+from mocobench.tracks.simulated.simulate import simulate
 from mocobench.workflow.estimate import time_call
 from mocobench.workflow.job import THREAD_VARIABLES
 

@@ -16,7 +16,7 @@ from benchmarks.common import alone, method_seconds, paper_case, peak_gigabytes,
 from benchmarks.plain_port import PlainFit
 from methods.ddo_in import DualDomainLoss
 from mocobench.errors import UserError
-from mocobench.networks.implicit.fit import Settings, fit
+from mocobench.inr.fit import Settings, fit
 from mocobench.workflow.provenance import hardware
 
 STEPS = 200

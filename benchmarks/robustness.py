@@ -24,9 +24,9 @@ from mocobench.evaluation.protocols import view_for_scoring
 from mocobench.evaluation.settings import Scoring
 from mocobench.plugins.discovery import find_method
 from mocobench.plugins.method import Method
-from mocobench.simulation.line_orders import assign_shots
-from mocobench.simulation.scenario import Scenario
-from mocobench.simulation.trajectories import draw_trajectory
+from mocobench.tracks.simulated.line_orders import assign_shots
+from mocobench.tracks.simulated.scenario import Scenario
+from mocobench.tracks.simulated.trajectories import draw_trajectory
 
 PAPER = {"trajectory": "excursions", "rotation": 10, "translation": 1.72, "reference_pose": "rest"}
 SCENARIOS = {

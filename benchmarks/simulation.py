@@ -7,8 +7,8 @@ import torch
 import torchio
 
 from benchmarks.common import alone, paper_motion, phantom_slice, seconds
-from mocobench.simulation.scenario import Scenario
-from mocobench.simulation.simulate import simulate
+from mocobench.tracks.simulated.scenario import Scenario
+from mocobench.tracks.simulated.simulate import simulate
 
 
 def against_torchio(matrix, movements):

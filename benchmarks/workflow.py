@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from benchmarks.common import seconds
-from mocobench.store import read_record
+from mocobench.core.store import read_record
 
 
 def run(out, *arguments):

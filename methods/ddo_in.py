@@ -13,7 +13,7 @@ from torch import Tensor
 
 from mocobench import Result, Scan
 from mocobench.errors import UserError
-from mocobench.networks.implicit.fit import Settings, fit, mean_square
+from mocobench.inr.fit import Settings, fit, mean_square
 from mocobench.physics.fourier import centred_axis, ifft
 
 TITLE = "DDO-IN"

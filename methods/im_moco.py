@@ -5,7 +5,7 @@ from typing import Literal
 from torch import Tensor
 
 from mocobench import Result, Scan
-from mocobench.networks.implicit.fit import Settings, fit, mean_square
+from mocobench.inr.fit import Settings, fit, mean_square
 
 TITLE = "IM-MoCo"
 MOTION_MODEL = ("brief", "non-rigid")

@@ -8,8 +8,8 @@
 from torch import Tensor
 
 from mocobench import Result, Scan
-from mocobench.reconstruction.correction import estimate_motion
-from mocobench.reconstruction.search import Reach
+from mocobench.rigid.correction import estimate_motion
+from mocobench.rigid.search import Reach
 
 TITLE = "Rigid"
 MOTION_MODEL = ("brief", "lasting", "interleaved", "undersampled")

@@ -6,8 +6,8 @@ from mocobench.config import load_settings
 from mocobench.data.catalog import build_catalog
 from mocobench.data.prepare import prepare_slices
 from mocobench.data.settings import DataSettings
-from mocobench.simulation.scenario import Scenario
-from mocobench.simulation.simulate import simulate
+from mocobench.tracks.simulated.scenario import Scenario
+from mocobench.tracks.simulated.simulate import simulate
 
 
 def random_complex(*shape):

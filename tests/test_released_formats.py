@@ -6,14 +6,14 @@ import pytest
 import torch
 
 from mocobench import Case
-from mocobench.plugins.stored_result import StoredResult
+from mocobench.core.store import read_record
+from mocobench.core.stored_result import StoredResult
+from mocobench.plugins.training import load_weights
 from mocobench.project import PROJECT
 from mocobench.reporting.comparisons import all_comparisons
 from mocobench.reporting.markdown import to_markdown
 from mocobench.reporting.run import Run
 from mocobench.reporting.tables import table_1
-from mocobench.store import read_record
-from mocobench.training import load_weights
 
 VERSION_1 = Path(__file__).with_name("stored") / "1"
 RAMP = [[0, 1, 2], [3, 4, 5]]

@@ -7,23 +7,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from mocobench.core.case import Case
+    from mocobench.core.motion import Motion
+    from mocobench.core.scan import Result, Scan
     from mocobench.errors import Skip
-    from mocobench.external import run_program
-    from mocobench.physics.motion import Motion
-    from mocobench.scan import Result, Scan
-    from mocobench.simulation.case import Case
-    from mocobench.training import Training
+    from mocobench.plugins.external import run_program
+    from mocobench.plugins.training import Training
 
 __all__ = ["Case", "Motion", "Result", "Scan", "Skip", "Training", "run_program"]
 
 PUBLIC_MODULES = {
-    "Case": "mocobench.simulation.case",
-    "Motion": "mocobench.physics.motion",
-    "Result": "mocobench.scan",
-    "Scan": "mocobench.scan",
+    "Case": "mocobench.core.case",
+    "Motion": "mocobench.core.motion",
+    "Result": "mocobench.core.scan",
+    "Scan": "mocobench.core.scan",
     "Skip": "mocobench.errors",
-    "Training": "mocobench.training",
-    "run_program": "mocobench.external",
+    "Training": "mocobench.plugins.training",
+    "run_program": "mocobench.plugins.external",
 }
 
 

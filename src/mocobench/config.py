@@ -14,7 +14,7 @@ from mocobench.plugins.declaration import METHOD_FUNCTIONS
 from mocobench.plugins.discovery import local_plugins
 from mocobench.project import PROJECT
 from mocobench.schema import Section
-from mocobench.simulation.scenario import Scenario
+from mocobench.tracks.simulated.scenario import Scenario
 
 PRESETS = PROJECT / "config"
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import torch
 
+from mocobench.core.motion import Motion
+from mocobench.core.stored_result import StoredResult
 from mocobench.evaluation.estimates import line_scores, score_estimates
-from mocobench.physics.motion import Motion
-from mocobench.plugins.stored_result import StoredResult
 from tests.helpers import phantom_case
 
 HEAD = torch.ones(32, 32, dtype=torch.bool)

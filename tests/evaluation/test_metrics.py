@@ -8,9 +8,9 @@ from skimage import metrics
 from mocobench.errors import UserError
 from mocobench.evaluation.protocols import head_mask, view_for_scoring
 from mocobench.evaluation.settings import Scoring
-from mocobench.physics.warps import rigid_warp
 from mocobench.plugins.declaration import read_metric
 from mocobench.plugins.discovery import find_plugins
+from mocobench.tracks.simulated.warps import rigid_warp
 from mocobench.workflow.stages.score import apply_metric
 from tests.helpers import phantom, phantom_case
 

@@ -8,7 +8,7 @@ import torch
 from methods import ddo_in
 from methods.im_moco import data_consistency
 from mocobench import Scan
-from mocobench.networks.implicit.fit import Fit, Settings, entropy_decay
+from mocobench.inr.fit import Fit, Settings, entropy_decay
 from mocobench.physics.entropy import gradient_entropy
 from mocobench.physics.fourier import fft
 from mocobench.physics.groups import Groups

@@ -4,11 +4,11 @@ from skimage.metrics import structural_similarity
 
 from benchmarks.plain_port import PlainFit
 from methods import af, ddo_in, im_moco, unet
-from mocobench.networks.implicit.fit import Fit, Settings
-from mocobench.networks.implicit.network import Architecture
+from mocobench.inr.fit import Fit, Settings
+from mocobench.inr.network import Architecture
 from mocobench.physics.groups import Groups
 from tests.helpers import phantom_case, psnr, relative_error
-from tests.networks.parity import last_gradient
+from tests.inr.parity import last_gradient
 
 SMALL = {"levels": 6, "log2_table_size": 13}
 FITTED = [(af, {}), (im_moco, SMALL), (ddo_in, SMALL)]

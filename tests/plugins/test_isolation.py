@@ -6,10 +6,10 @@ import sys
 import pytest
 import torch
 
+from mocobench.core.store import write_record
 from mocobench.plugins.contract import sample_case
 from mocobench.plugins.discovery import find_method
 from mocobench.plugins.method import Method
-from mocobench.store import write_record
 
 # Each keeps a list somewhere, and calls it `seen`.
 MEMORIES = {

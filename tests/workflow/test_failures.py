@@ -28,8 +28,8 @@ def correct(scan):
 """
 SLOW_LEARNER = """
 import time, torch
-import mocobench.training
-mocobench.training.CHECKPOINT_SECONDS = 0
+import mocobench.plugins.training
+mocobench.plugins.training.CHECKPOINT_SECONDS = 0
 
 def network():
     return torch.nn.Conv2d(1, 1, 3, padding=1)

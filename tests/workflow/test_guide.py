@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from mocobench.files import read_json
+from mocobench.core.files import read_json
 from mocobench.project import PROJECT
 
 

@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
+from mocobench.core.files import read_json, write_json
 from mocobench.errors import UserError
-from mocobench.files import read_json, write_json
 from mocobench.reporting.outputs import PLOTS
 from mocobench.workflow.output_folder import OutputFolder
 from mocobench.workflow.ownership import OUTPUT_NAME, outputs_in

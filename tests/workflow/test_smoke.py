@@ -1,8 +1,8 @@
 import pandas as pd
 
 from mocobench.config import load_settings
+from mocobench.core.case import Case
 from mocobench.data.slices import Slice
-from mocobench.simulation.case import Case
 from tests.project import snakemake
 
 METRICS = ["vif", "haarpsi", "psnr", "ssim"]

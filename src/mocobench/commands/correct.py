@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm, trange
 
+from mocobench.core.files import atomic, read_json
+from mocobench.core.scan import Scan
 from mocobench.data.settings import PhaseAxis
 from mocobench.data.user_scan import (
     UserScan,
@@ -16,12 +18,10 @@ from mocobench.data.user_scan import (
 )
 from mocobench.devices import resolve_device
 from mocobench.errors import UserError, unknown
-from mocobench.files import atomic, read_json
 from mocobench.plugins.corrector import Corrector, uncorrected
 from mocobench.plugins.discovery import DETECTOR, find_method
 from mocobench.plugins.method import Method
 from mocobench.reporting.case_figures import before_and_after
-from mocobench.scan import Scan
 
 PICTURES = (".png", ".pdf", ".jpg")
 

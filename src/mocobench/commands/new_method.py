@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
+from mocobench.core.files import write_text
 from mocobench.errors import UserError
-from mocobench.files import write_text
 from mocobench.plugins.discovery import find_plugins
 
 STARTERS = Path(__file__).with_name("starters")

@@ -4,10 +4,10 @@ from collections import defaultdict
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from mocobench.core.files import read_json, reading, write_json
 from mocobench.data.inventory import Kind
 from mocobench.data.settings import SPLITS, DataSettings, Split
 from mocobench.data.splits import in_turns, shuffled
-from mocobench.files import read_json, reading, write_json
 
 
 @dataclass(frozen=True)

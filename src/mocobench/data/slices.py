@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mocobench.store import read_record, write_record
+from mocobench.core.store import read_record, write_record
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from mocobench.core.files import atomic
 from mocobench.data.formats.dicom import series_of
 from mocobench.data.formats.image import ImageVolume
 from mocobench.data.formats.nifti import NiftiVolume
@@ -20,7 +21,6 @@ from mocobench.data.formats.volume import NotAScan, Volume
 from mocobench.data.inventory import Kind, kind_by_name, kind_of, list_folder, some
 from mocobench.data.settings import PhaseAxis
 from mocobench.errors import UserError
-from mocobench.files import atomic
 from mocobench.physics.fourier import fft, ifft
 
 # Interpolation leaves a magnitude image a little of its energy below zero, but not this share.

@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor
 
+from mocobench.core.case import Case
+from mocobench.core.stored_result import FIELD_STRIDE, StoredResult
 from mocobench.physics.geometry import pixel_axes, unmove
-from mocobench.physics.warps import Resampling
-from mocobench.plugins.stored_result import FIELD_STRIDE, StoredResult
-from mocobench.simulation.case import Case
+from mocobench.tracks.simulated.warps import Resampling
 
 SAMPLED = (slice(None, None, FIELD_STRIDE),) * 2
 

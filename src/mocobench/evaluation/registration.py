@@ -6,7 +6,7 @@ from scipy import ndimage, optimize
 from skimage.registration import phase_cross_correlation
 from torch import Tensor
 
-from mocobench.physics.warps import ExactRigidWarp, rigid_warp
+from mocobench.tracks.simulated.warps import ExactRigidWarp, rigid_warp
 
 PIXELS = (1.0, 1.0)
 

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
+from mocobench.core.motion import line_groups
 from mocobench.physics.fourier import fft, line_basis
-from mocobench.physics.motion import line_groups
 
 
 class Groups:

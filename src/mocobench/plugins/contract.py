@@ -14,13 +14,13 @@ from skimage.data import shepp_logan_phantom
 from skimage.transform import resize
 from torch import Tensor
 
+from mocobench.core.case import Case
 from mocobench.data.slices import Slice
 from mocobench.errors import Skip, UserError
 from mocobench.plugins.method import Method
-from mocobench.simulation.case import Case
-from mocobench.simulation.scenario import Scenario
-from mocobench.simulation.simulate import simulate
-from mocobench.training import Training
+from mocobench.plugins.training import Training
+from mocobench.tracks.simulated.scenario import Scenario
+from mocobench.tracks.simulated.simulate import simulate
 
 GAIN = 2.0**-14  # About fastMRI's scale. A power of two changes no rounding.
 MOST_TRAINING_STEPS = 3

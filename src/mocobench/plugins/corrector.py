@@ -6,16 +6,16 @@ from typing import NamedTuple
 import numpy as np
 from torch import Tensor
 
+from mocobench.core.motion import line_groups
+from mocobench.core.scan import Result, Scan
 from mocobench.errors import Skip
 from mocobench.physics.coils import has_gaps
-from mocobench.physics.motion import line_groups
 from mocobench.plugins.method import Method
 from mocobench.plugins.motion_model import KINDS
-from mocobench.reconstruction.correction import estimate_motion
-from mocobench.reconstruction.echo_trains import infer_shots
-from mocobench.reconstruction.excursions import LONGEST_EXCURSION
-from mocobench.reconstruction.search import Reach
-from mocobench.scan import Result, Scan
+from mocobench.rigid.correction import estimate_motion
+from mocobench.rigid.echo_trains import infer_shots
+from mocobench.rigid.excursions import LONGEST_EXCURSION
+from mocobench.rigid.search import Reach
 
 NO_EVIDENCE = "no evidence of motion"
 # Within this many mm or degrees, a head counts as back at rest.

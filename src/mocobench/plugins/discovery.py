@@ -8,7 +8,7 @@ from typing import Literal
 from mocobench.errors import unknown
 from mocobench.project import PACKAGE, PROJECT
 
-DETECTOR = PACKAGE / "detector.py"
+DETECTOR = PACKAGE / "plugins" / "detector.py"
 
 
 def find_plugins(kind: Literal["methods", "metrics"]) -> dict[str, Path]:

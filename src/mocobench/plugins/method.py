@@ -13,13 +13,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from mocobench.core.motion import Motion
+from mocobench.core.scan import Result, Scan
+from mocobench.core.store import read_record
 from mocobench.errors import UserError
-from mocobench.physics.motion import Motion
 from mocobench.plugins.declaration import read_method
 from mocobench.plugins.loading import Functions, fresh
-from mocobench.scan import Result, Scan
-from mocobench.store import read_record
-from mocobench.training import Training, load_weights, weights_of
+from mocobench.plugins.training import Training, load_weights, weights_of
 
 
 class Method:

@@ -8,11 +8,11 @@ import numpy as np
 from matplotlib import colormaps
 from PIL import Image
 
-from mocobench.plugins.stored_result import StoredResult
+from mocobench.core.store import read_record
+from mocobench.core.stored_result import StoredResult
 from mocobench.reporting.case_figures import results_of
 from mocobench.reporting.run import Run
 from mocobench.reporting.style import RESIDUAL_COLOURS, RESIDUAL_RANGE, residual
-from mocobench.store import read_record
 
 # Cases are embedded, the most telling first, until their pictures take this many bytes.
 BUDGET = 12_000_000

@@ -8,7 +8,8 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.gridspec import GridSpec
 
-from mocobench.plugins.stored_result import StoredResult
+from mocobench.core.store import read_record
+from mocobench.core.stored_result import StoredResult
 from mocobench.reporting.run import Run
 from mocobench.reporting.style import (
     RESIDUAL_COLOURS,
@@ -18,7 +19,6 @@ from mocobench.reporting.style import (
     panels,
     residual,
 )
-from mocobench.store import read_record
 
 POSE_LABELS = ("Rotation (°)", "Readout shift (mm)", "Phase shift (mm)")
 PANEL_INCHES = 1.5

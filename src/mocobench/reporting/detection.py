@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from mocobench.reporting.run import Run
-from mocobench.simulation.line_orders import assign_shots
-from mocobench.simulation.scenario import Scenario
+from mocobench.tracks.simulated.line_orders import assign_shots
+from mocobench.tracks.simulated.scenario import Scenario
 
 # Beyond this share of corrupted lines, flagging them all scores an F1 of 0.95.
 NEARLY_ALL = 0.9

@@ -7,7 +7,7 @@ from pathlib import Path
 import matplotlib
 from matplotlib.figure import Figure
 
-from mocobench.files import atomic, write_text
+from mocobench.core.files import atomic, write_text
 from mocobench.reporting import case_figures, score_figures, style, tables
 from mocobench.reporting.comparisons import all_comparisons
 from mocobench.reporting.latex import to_latex

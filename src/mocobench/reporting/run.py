@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from mocobench.files import check_version, read_json, reading, write_text
+from mocobench.core.files import check_version, read_json, reading, write_text
 from mocobench.plugins.motion_model import KINDS, kinds_in
 from mocobench.privacy import hide_paths
 

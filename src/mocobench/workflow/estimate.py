@@ -13,16 +13,16 @@ from typing import Any
 
 import torch
 
+from mocobench.core.case import Case
 from mocobench.data.catalog import build_catalog
 from mocobench.data.prepare import prepare_slices
 from mocobench.data.settings import DataSettings
 from mocobench.devices import visible_gpus
 from mocobench.errors import UserError
 from mocobench.plugins.method import Method
-from mocobench.simulation.case import Case
-from mocobench.simulation.scenario import Scenario
-from mocobench.simulation.simulate import simulate
-from mocobench.training import Training
+from mocobench.plugins.training import Training
+from mocobench.tracks.simulated.scenario import Scenario
+from mocobench.tracks.simulated.simulate import simulate
 from mocobench.workflow.tasks import Job, Task
 
 FEW, MORE = 1, 3

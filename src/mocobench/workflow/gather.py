@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mocobench.core.files import FORMAT_VERSION, read_json, write_json
+from mocobench.core.store import read_record
 from mocobench.data.catalog import Catalog
-from mocobench.files import FORMAT_VERSION, read_json, write_json
 from mocobench.privacy import hide_paths
 from mocobench.reporting.run import write_csv
-from mocobench.store import read_record
 from mocobench.workflow.provenance import provenance
 from mocobench.workflow.tasks import failure_path
 

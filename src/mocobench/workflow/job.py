@@ -6,9 +6,9 @@ import time
 from contextlib import nullcontext
 from pathlib import Path
 
+from mocobench.core.files import read_json, write_json, write_text
 from mocobench.devices import own_gpu
 from mocobench.errors import UserError
-from mocobench.files import read_json, write_json, write_text
 from mocobench.workflow.sources import code_digest
 from mocobench.workflow.tasks import FALLIBLE_RULES, Job, Task, failure_path
 from mocobench.workflow.worker import Worker

@@ -11,7 +11,7 @@ from mocobench.plugins.declaration import Declaration, read_method, read_metric
 from mocobench.plugins.discovery import DETECTOR, find_plugins
 from mocobench.privacy import without_paths
 from mocobench.seeds import digest
-from mocobench.simulation.scenario import Scenario
+from mocobench.tracks.simulated.scenario import Scenario
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from mocobench.core.files import read_json, write_json
 from mocobench.errors import UserError
-from mocobench.files import read_json, write_json
 from mocobench.seeds import digest
 
 RECORD = "run.json"

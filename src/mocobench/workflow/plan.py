@@ -8,7 +8,7 @@ from mocobench.config import Settings
 from mocobench.errors import UserError
 from mocobench.evaluation.settings import SMALLEST_MATRIX
 from mocobench.project import PACKAGE
-from mocobench.simulation.scenario import Scenario
+from mocobench.tracks.simulated.scenario import Scenario
 from mocobench.workflow.lineup import NamedScenario, Row, named_scenarios, read_metrics, table_rows
 from mocobench.workflow.planner import Planner
 from mocobench.workflow.tasks import Job, make_jobs

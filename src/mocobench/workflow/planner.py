@@ -9,7 +9,7 @@ from mocobench.config import Settings
 from mocobench.data.inventory import fingerprint
 from mocobench.devices import resolve_device
 from mocobench.seeds import derive_seed, digest
-from mocobench.simulation.scenario import Scenario
+from mocobench.tracks.simulated.scenario import Scenario
 from mocobench.workflow.lineup import NamedScenario, Row, detector_row, read_metrics
 from mocobench.workflow.sources import code_digest
 from mocobench.workflow.tasks import Batch, Task
@@ -213,6 +213,6 @@ def _identify(scenario: Scenario) -> dict[str, Any]:
     """A scenario's settings, with its trace's poses in place of the file's name."""
     if scenario.trace is None:
         return scenario.model_dump()
-    from mocobench.simulation.traces import scenario_trace  # Spares other runs numpy.
+    from mocobench.tracks.simulated.traces import scenario_trace  # Spares other runs numpy.
 
     return scenario.model_dump() | {"trace": scenario_trace(scenario).tolist()}

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from mocobench.config import Resources
-from mocobench.files import read_json, write_json
+from mocobench.core.files import read_json, write_json
 from mocobench.seeds import digest
 
 RULES = ("catalog", "prepare", "simulate", "train", "correct", "select", "score", "report")

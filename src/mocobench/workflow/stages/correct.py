@@ -11,13 +11,13 @@ from typing import Any
 
 import torch
 
+from mocobench.core.case import Case
+from mocobench.core.files import read_json
+from mocobench.core.scan import Result, Scan
+from mocobench.core.store import read_record
+from mocobench.core.stored_result import FIELD_STRIDE, StoredResult
 from mocobench.errors import Skip
-from mocobench.files import read_json
 from mocobench.plugins.method import Method
-from mocobench.plugins.stored_result import FIELD_STRIDE, StoredResult
-from mocobench.scan import Result, Scan
-from mocobench.simulation.case import Case
-from mocobench.store import read_record
 
 _warmed_up: set[str] = set()
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
+from mocobench.core.files import write_json
 from mocobench.errors import UserError
-from mocobench.files import write_json
 from mocobench.reporting.outputs import write_outputs
 from mocobench.reporting.prose import counted
 from mocobench.reporting.run import Run

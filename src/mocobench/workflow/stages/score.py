@@ -7,15 +7,15 @@ from typing import Any
 
 import torch
 
+from mocobench.core.case import Case
+from mocobench.core.files import write_json
+from mocobench.core.stored_result import StoredResult
 from mocobench.errors import UserError
 from mocobench.evaluation.estimates import score_estimates
 from mocobench.evaluation.protocols import View, view_for_scoring
 from mocobench.evaluation.settings import Scoring
-from mocobench.files import write_json
 from mocobench.plugins.declaration import read_metric
 from mocobench.plugins.loading import fresh
-from mocobench.plugins.stored_result import StoredResult
-from mocobench.simulation.case import Case
 
 COSTS = ("seconds", "peak_memory_mb", "training_seconds", "device", "backend")
 cached_metric = cache(read_metric)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from statistics import fmean
 
-from mocobench.files import read_json, write_json
+from mocobench.core.files import read_json, write_json
 
 
 def run(output: Path, scores: list[list[str]], metric: str, higher: bool) -> None:

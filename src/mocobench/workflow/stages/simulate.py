@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from mocobench.data.slices import Slice
-from mocobench.simulation.scenario import Scenario
-from mocobench.simulation.simulate import simulate
+from mocobench.tracks.simulated.scenario import Scenario
+from mocobench.tracks.simulated.simulate import simulate
 
 
 def run(output: Path, still: str, scenario: dict[str, Any], seed: int, device: str) -> None:

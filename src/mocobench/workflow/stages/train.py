@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from mocobench.core.case import Case
+from mocobench.core.store import write_record
 from mocobench.data.slices import Slice
 from mocobench.plugins.method import Method
+from mocobench.plugins.training import Training
 from mocobench.seeds import derive_seed
-from mocobench.simulation.case import Case
-from mocobench.simulation.scenario import Scenario
-from mocobench.simulation.simulate import simulate
-from mocobench.store import write_record
-from mocobench.training import Training
+from mocobench.tracks.simulated.scenario import Scenario
+from mocobench.tracks.simulated.simulate import simulate
 from mocobench.workflow import console
 
 

@@ -1,0 +1,1 @@
+"""Scans, motion, cases and results, and how they are stored."""

@@ -1,0 +1,1 @@
+"""The hash grids and perceptrons, compiled for CPUs and GPUs."""
