@@ -10,11 +10,11 @@ import numpy as np
 import torch
 
 from mocobench.config import load_settings
-from mocobench.core.motion import line_groups
-from mocobench.data.catalog import build_catalog
+from mocobench.data.cataloguing import build_catalog
 from mocobench.data.prepare import prepare_slices
 from mocobench.data.settings import DataSettings
 from mocobench.physics.fourier import resize_centred
+from mocobench.physics.groups import line_groups
 from mocobench.plugins.discovery import find_method
 from mocobench.plugins.method import Method
 from mocobench.tracks.simulated.scenario import Scenario

@@ -19,7 +19,7 @@ from scipy.io import loadmat
 
 from benchmarks.spin_echo import acquire, centred
 from mocobench import cli
-from mocobench.data.catalog import build_catalog
+from mocobench.data.cataloguing import build_catalog
 from mocobench.data.prepare import prepare_slices
 from mocobench.data.settings import DataSettings
 

@@ -12,9 +12,9 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from mocobench.core.motion import line_groups
 from mocobench.inr.network import image_architecture, motion_architecture
 from mocobench.physics.fourier import fft
+from mocobench.physics.groups import line_groups
 
 
 def corners(points, level, log2_table_size, hash_finest=True):

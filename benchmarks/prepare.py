@@ -25,7 +25,7 @@ def prepare(folder: Path) -> tuple[int, float, int]:
     import torch
 
     import mocobench.data.cataloguing  # noqa: F401 (kept out of the timing)
-    from mocobench.data.catalog import build_catalog
+    from mocobench.data.cataloguing import build_catalog
     from mocobench.data.prepare import prepare_slices
     from mocobench.data.settings import DataSettings
 

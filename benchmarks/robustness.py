@@ -17,7 +17,7 @@ from scipy import io
 
 from benchmarks.spin_echo import centred, move
 from mocobench import Motion, Scan
-from mocobench.data.catalog import build_catalog
+from mocobench.data.cataloguing import build_catalog
 from mocobench.data.prepare import prepare_slices
 from mocobench.data.settings import DataSettings
 from mocobench.evaluation.protocols import view_for_scoring

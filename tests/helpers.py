@@ -3,7 +3,7 @@ from functools import cache
 import torch
 
 from mocobench.config import load_settings
-from mocobench.data.catalog import build_catalog
+from mocobench.data.cataloguing import build_catalog
 from mocobench.data.prepare import prepare_slices
 from mocobench.data.settings import DataSettings
 from mocobench.tracks.simulated.scenario import Scenario

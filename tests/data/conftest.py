@@ -1,6 +1,6 @@
 import pytest
 
-from mocobench.data.catalog import build_catalog
+from mocobench.data.cataloguing import build_catalog
 from mocobench.data.prepare import prepare_slices
 from mocobench.data.settings import DataSettings
 from tests.scan_files import heads, write_nifti

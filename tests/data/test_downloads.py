@@ -9,7 +9,7 @@ from threading import Thread
 import pytest
 
 from mocobench.data import transfer
-from mocobench.data.catalog import build_catalog
+from mocobench.data.cataloguing import build_catalog
 from mocobench.data.settings import DataSettings
 from mocobench.data.sources import SOURCES
 from mocobench.errors import UserError

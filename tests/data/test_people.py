@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from mocobench.data.catalog import build_catalog
+from mocobench.data.cataloguing import build_catalog
 from mocobench.data.settings import DataSettings
 from mocobench.errors import UserError
 from tests.scan_files import heads, write_dicom, write_fastmri, write_nifti

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from skimage.transform import downscale_local_mean
 
-from mocobench.data.catalog import build_catalog
+from mocobench.data.cataloguing import build_catalog
 from mocobench.data.prepare import prepare_slices
 from mocobench.data.settings import DataSettings
 from mocobench.data.slices import Slice

@@ -43,9 +43,3 @@ class Motion:
         """A copy on `device`."""
         parts = {name: part for name, part in vars(self).items() if part is not None}
         return Motion(**{name: part.to(device, copy=True) for name, part in parts.items()})
-
-
-def line_groups(mask: Tensor) -> Tensor:
-    """Number each run of adjacent corrupted lines from 0. Clean lines get -1."""
-    starts = mask & ~torch.cat([mask.new_zeros(1), mask[:-1]])
-    return torch.where(mask, starts.cumsum(0) - 1, -1)

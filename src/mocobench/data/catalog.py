@@ -77,16 +77,3 @@ class Catalog:
             fields["folder"] = fields["folder"] and Path(fields["folder"])
             fields["entries"] = [Entry(**entry) for entry in fields["entries"]]
             return cls(**fields)
-
-
-def build_catalog(settings: DataSettings, seed: int, spare: Path = Path()) -> Catalog:
-    """Fetch the scans if need be, check every file, and split the subjects.
-
-    A draft manifest goes to `spare` if the scans' folder is read-only.
-    """
-    # Imported late, so that loading a catalog does not load every file format's library.
-    from mocobench.data.cataloguing import catalogue_phantom, catalogue_scans
-
-    if settings.synthetic:
-        return catalogue_phantom(settings, seed)
-    return catalogue_scans(settings, seed, spare)

@@ -22,6 +22,16 @@ _COMBINATIONS = {
 }
 
 
+def build_catalog(settings: DataSettings, seed: int, spare: Path = Path()) -> Catalog:
+    """Fetch the scans if need be, check every file, and split the subjects.
+
+    A draft manifest goes to `spare` if the scans' folder is read-only.
+    """
+    if settings.synthetic:
+        return catalogue_phantom(settings, seed)
+    return catalogue_scans(settings, seed, spare)
+
+
 def catalogue_phantom(settings: DataSettings, seed: int) -> Catalog:
     if settings.manifest:
         raise UserError(f"The manifest {settings.manifest} needs its scans: add data=FOLDER.")

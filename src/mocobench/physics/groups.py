@@ -3,8 +3,13 @@
 import torch
 from torch import Tensor
 
-from mocobench.core.motion import line_groups
 from mocobench.physics.fourier import fft, line_basis
+
+
+def line_groups(mask: Tensor) -> Tensor:
+    """Number each run of adjacent corrupted lines from 0. Clean lines get -1."""
+    starts = mask & ~torch.cat([mask.new_zeros(1), mask[:-1]])
+    return torch.where(mask, starts.cumsum(0) - 1, -1)
 
 
 class Groups:

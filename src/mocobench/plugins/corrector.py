@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from torch import Tensor
 
-from mocobench.core.motion import line_groups
 from mocobench.core.scan import Result, Scan
 from mocobench.errors import Skip
 from mocobench.physics.coils import has_gaps
+from mocobench.physics.groups import line_groups
 from mocobench.plugins.method import Method
 from mocobench.plugins.motion_model import KINDS
 from mocobench.rigid.correction import estimate_motion

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from mocobench.core.motion import line_groups
 from mocobench.physics.fourier import fft, ifft
+from mocobench.physics.groups import line_groups
 from mocobench.rigid.fit import Fit
 from mocobench.rigid.measurement import Measurement
 from mocobench.rigid.search import PoseSearch, Reach

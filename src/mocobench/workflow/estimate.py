@@ -14,7 +14,7 @@ from typing import Any
 import torch
 
 from mocobench.core.case import Case
-from mocobench.data.catalog import build_catalog
+from mocobench.data.cataloguing import build_catalog
 from mocobench.data.prepare import prepare_slices
 from mocobench.data.settings import DataSettings
 from mocobench.devices import visible_gpus

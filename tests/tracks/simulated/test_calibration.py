@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from mocobench.data.catalog import build_catalog
+from mocobench.data.cataloguing import build_catalog
 from mocobench.data.prepare import prepare_slices
 from mocobench.data.settings import DataSettings
 from mocobench.evaluation.protocols import view_for_scoring

@@ -6,9 +6,9 @@ import torch
 
 from mocobench.config import load_settings
 from mocobench.core.case import Case
-from mocobench.core.motion import line_groups
 from mocobench.errors import UserError
 from mocobench.physics.fourier import fft, ifft
+from mocobench.physics.groups import line_groups
 from mocobench.tracks.simulated.line_orders import assign_shots
 from mocobench.tracks.simulated.simulate import simulate
 from mocobench.tracks.simulated.trajectories import draw_trajectory

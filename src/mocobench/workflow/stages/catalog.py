@@ -4,7 +4,7 @@ from contextlib import redirect_stderr
 from pathlib import Path
 from typing import Any
 
-from mocobench.data.catalog import build_catalog
+from mocobench.data.cataloguing import build_catalog
 from mocobench.data.settings import DataSettings
 from mocobench.workflow import console
 
