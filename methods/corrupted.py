@@ -5,6 +5,7 @@ from torch import Tensor
 from mocobench import Scan
 
 TITLE = "Corrupted"
+DIMENSIONS = (2, 3)
 
 
 def correct(scan: Scan) -> Tensor:

@@ -3,9 +3,11 @@ from functools import cache
 import torch
 
 from mocobench.config import load_settings
+from mocobench.core.scan import Scan
 from mocobench.data.cataloguing import build_catalog
 from mocobench.data.prepare import prepare_slices
 from mocobench.data.settings import DataSettings
+from mocobench.physics.fourier import fft
 from mocobench.tracks.simulated.scenario import Scenario
 from mocobench.tracks.simulated.simulate import simulate
 
@@ -39,6 +41,13 @@ def phantom(matrix=64, slab_mm=0):
     catalog = build_catalog(DataSettings(matrix=matrix, slab_mm=slab_mm), seed=0)
     ((_, still),) = prepare_slices(catalog, "validation", [0])
     return still
+
+
+def volume_scan(shape=(8, 6, 5), coils=2):
+    """A 3D scan of noise, with one shot for each partition."""
+    phase, partition = torch.meshgrid(*map(torch.arange, shape[1:]), indexing="ij")
+    kspace = fft(random_complex(coils, *shape), (1, 2, 3))
+    return Scan(kspace, partition.clone(), (1.0, 2.0, 3.0), phase.clone())
 
 
 def scenario(name, **changes):

@@ -25,12 +25,16 @@ def test_a_case():
     assert (case.scan.shots.tolist(), case.scan.spacing) == ([0, -1, 1], (0.5, 2.0))
     assert case.motion.poses.diag().tolist() == [1, 0, 2]
     assert (case.subject, case.slice_name) == ("someone", "a slice")
+    assert (case.scan.echoes, case.scan.order_known) == (None, True)
+    assert case.scan.companions == case.labels == {}
+    assert case.identity == "f3bd0311a14c"
 
 
 def test_a_result():
     result = StoredResult.load(VERSION_1 / "result.h5")
     assert (result.image.tolist(), result.mask.tolist()) == (RAMP, [True, False, True])
     assert (result.seconds, result.poses) == (1.5, None)
+    assert (result.shots, result.commit, result.hardware) == (None, "", "")
 
 
 def test_weights():

@@ -2,12 +2,21 @@
 
 import hashlib
 import json
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import numpy as np
 
 
 def digest(*identity: object) -> str:
     """Twelve hex digits that stand for any JSON-like values."""
     text = json.dumps(identity, sort_keys=True, default=str)
     return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def array_digest(array: "np.ndarray") -> str:
+    """For arrays that were given. Computed ones differ in rounding between machines."""
+    return digest(array.shape, array.dtype.name, hashlib.sha256(array.tobytes()).hexdigest())
 
 
 def derive_seed(*identity: object) -> int:

@@ -3,11 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from scipy.spatial.transform import Rotation
 
+from mocobench.core.case import Case
 from mocobench.core.motion import Motion
 from mocobench.core.stored_result import StoredResult
 from mocobench.evaluation.estimates import line_scores, score_estimates
-from tests.helpers import phantom_case
+from tests.helpers import phantom_case, volume_scan
 
 HEAD = torch.ones(32, 32, dtype=torch.bool)
 
@@ -46,3 +48,27 @@ def test_a_field_is_compared_with_a_pose_or_a_deformation():
     )
     errors = [score_estimates(result, case, HEAD)["endpoint_error"] for case in (shifted, deformed)]
     assert errors == pytest.approx([0, 1], abs=1e-4)
+
+
+def test_unknown_motion_gives_no_scores():
+    result = StoredResult(poses=np.ones((32, 3), "f4"), mask=np.ones(32, bool))
+    assert score_estimates(result, replace(phantom_case(matrix=32), motion=None), HEAD) == {}
+
+
+def test_errors_in_3d_are_the_angle_and_the_distances_between_the_poses():
+    scan = volume_scan((8, 6, 5))
+    poses = torch.zeros(6, 5, 6)
+    poses[:, 3] = torch.tensor([90.0, 90, 0, 1, 2, 2])
+    case = Case(scan, scan.image(), Motion(poses), "someone", "a volume")
+    head = torch.zeros(scan.shape, dtype=torch.bool)
+    head[0, 4, 4] = True
+    point = np.array([-4 * 1, 1 * 2, 2 * 3])
+    origin = Rotation.from_euler("xyz", [90, 90, 0], degrees=True).inv().apply(point - [1, 2, 2])
+    scores = score_estimates(StoredResult(poses=np.zeros((6, 5, 6), "f4")), case, head)
+    assert scores == pytest.approx(
+        {
+            "rotation_error": 120,
+            "translation_error": 3,
+            "endpoint_error": np.linalg.norm(origin - point),
+        }
+    )

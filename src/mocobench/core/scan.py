@@ -1,35 +1,70 @@
-"""What a method is given, and what it returns."""
+"""What a method is given, and what it returns.
 
-from dataclasses import dataclass
+A "grid" below is the phase-encode grid: (phase,) in 2D, and (phase, partition) in 3D.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import torch
 from torch import Tensor
 
+from mocobench.errors import UserError
 from mocobench.physics.coils import combine, estimate_maps
-from mocobench.physics.fourier import fft
+from mocobench.physics.fourier import fft, last_axes
+from mocobench.physics.geometry import Spacing
 
 
 @dataclass(frozen=True)
 class Scan:
-    """One slice, with only what a scanner would give."""
+    """One slice or one volume, with only what a scanner would give."""
 
     kspace: Tensor
-    """Complex (coil, readout, phase), centred, from an orthonormal FFT."""
+    """Complex (coil, readout, *grid), centred, from an orthonormal FFT."""
     shots: Tensor
-    """(phase,): the shot that acquired each line, counted in time, or -1 if none did."""
-    spacing: tuple[float, float] = (1.0, 1.0)
-    """Pixel size in mm along readout and phase."""
+    """(*grid): the shot that acquired each line, counted in time, or -1 if none did."""
+    spacing: Spacing = ()
+    """Pixel size in mm along each axis of the image. Left out, it is 1 mm."""
+    echoes: Tensor | None = None
+    """(*grid): each line's place in its shot's train, from 0, or -1. None if nothing says."""
+    order_known: bool = True
+    """Whether `shots` and `echoes` were recorded, and not guessed or inferred from the data."""
+    companions: Mapping[str, Tensor] = field(default_factory=dict)
+    """Other images of the same head, by name, such as another contrast."""
+
+    def __post_init__(self) -> None:
+        _check_axes(self.kspace)
+        object.__setattr__(self, "spacing", tuple(self.spacing) or (1.0,) * self.dimensions)
+        if len(self.spacing) != self.dimensions:
+            raise UserError(f"Give {self.dimensions} pixel sizes as spacing, not {self.spacing}.")
+        for name, lines in {"shots": self.shots, "echoes": self.echoes}.items():
+            if lines is not None and lines.shape != self.shape[1:]:
+                raise UserError(
+                    f"The {name} have shape {tuple(lines.shape)}. Give one for each line of "
+                    f"k-space: shape {self.shape[1:]}."
+                )
 
     @classmethod
-    def from_kspace(cls, kspace: Tensor, spacing: tuple[float, float] = (1.0, 1.0)) -> "Scan":
-        """A scan acquired line by line, in order. Lines of zeros count as not measured."""
+    def from_kspace(cls, kspace: Tensor, spacing: Spacing = ()) -> "Scan":
+        """A scan taken to be acquired line by line, in order. Lines of zeros were not measured."""
+        _check_axes(kspace)
         measured = kspace.ne(0).any(dim=0).any(dim=0)
-        return cls(kspace, torch.where(measured, measured.cumsum(0) - 1, -1), spacing)
+        shots = torch.where(measured, measured.flatten().cumsum(0).view_as(measured) - 1, -1)
+        return cls(kspace, shots, spacing, shots.clamp_max(0), order_known=False)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of the image: (readout, *grid)."""
+        return tuple(self.kspace.shape[1:])
+
+    @property
+    def dimensions(self) -> int:
+        return len(self.shape)
 
     @property
     def measured(self) -> Tensor:
-        """(phase,): the lines that were acquired."""
+        """(*grid): the lines that were acquired."""
         return self.shots >= 0
 
     @property
@@ -39,21 +74,27 @@ class Scan:
 
     @cached_property
     def coil_maps(self) -> Tensor:
-        """(coil, readout, phase) sensitivities, estimated from this scan, motion and all."""
+        """(coil, readout, *grid) sensitivities, estimated from this scan, motion and all."""
         return estimate_maps(self.kspace, self.measured)
 
     def image(self) -> Tensor:
-        """The uncorrected complex image (readout, phase)."""
+        """The uncorrected complex image (readout, *grid)."""
         return combine(self.kspace, self.coil_maps, self.measured)
 
     def single_coil(self) -> Tensor:
-        """(readout, phase) k-space of the coils combined with their phase kept."""
-        return self.kspace[0] if len(self.kspace) == 1 else fft(self.image())
+        """(readout, *grid) k-space of the coils combined with their phase kept."""
+        if len(self.kspace) == 1:
+            return self.kspace[0]
+        return fft(self.image(), last_axes(self.dimensions))
 
     def to(self, device: torch.device | str) -> "Scan":
         """A copy on `device` that shares no memory with this scan."""
-        return Scan(
-            self.kspace.to(device, copy=True), self.shots.to(device, copy=True), self.spacing
+        return replace(
+            self,
+            kspace=self.kspace.to(device, copy=True),
+            shots=self.shots.to(device, copy=True),
+            echoes=None if self.echoes is None else self.echoes.to(device, copy=True),
+            companions={name: x.to(device, copy=True) for name, x in self.companions.items()},
         )
 
 
@@ -62,14 +103,24 @@ class Result:
     """A corrected image, with whatever else the method estimated on the way."""
 
     image: Tensor
-    """Real or complex (readout, phase), on the scale of the input."""
+    """Real or complex (readout, *grid), on the scale of the input."""
     poses: Tensor | None = None
-    """(phase, 3): each line's rigid pose, as in `Motion.poses`."""
+    """(*grid, 3 or 6): each line's rigid pose, as in `Motion.poses`."""
     mask: Tensor | None = None
-    """(phase,): the lines found to be corrupted."""
+    """(*grid): the lines found to be corrupted."""
     fields: Tensor | None = None
-    """(group, 2, readout, phase) in mm: the moved image at r is the still one at r + field(r)."""
+    """(group, axis, readout, *grid) in mm: the moved image at r is the still one at r + field."""
     groups: Tensor | None = None
-    """(phase,): the field that each line belongs to, or -1 for none."""
+    """(*grid): the field that each line belongs to, or -1 for none."""
     backend: str = ""
     """The implementation that ran, where a method has several."""
+    shots: Tensor | None = None
+    """(*grid): the order that the method worked with, as in `Scan.shots`."""
+
+
+def _check_axes(kspace: Tensor) -> None:
+    if kspace.ndim not in (3, 4):
+        raise UserError(
+            f"The k-space has shape {tuple(kspace.shape)}. Give it the axes (coil, readout, "
+            "phase), and a last one of partitions in 3D."
+        )

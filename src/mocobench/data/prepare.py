@@ -26,7 +26,7 @@ from mocobench.data.sources import PHANTOM_CONTRASTS
 from mocobench.errors import unknown
 from mocobench.physics.coils import combine, estimate_maps
 from mocobench.physics.fourier import fft, ifft
-from mocobench.seeds import derive_seed
+from mocobench.seeds import derive_seed, digest
 
 PHANTOM_STEP = 2.0
 
@@ -97,7 +97,8 @@ def _phantom_slice(catalog: Catalog, split: str, index: int) -> Slice:
     if settings.phase_axis == "vertical":
         images = images.mT
     pixel = phantom.FIELD_OF_VIEW / images.shape[-1]
-    return _synthesise(catalog, name, name, contrast, images, (pixel, pixel), PHANTOM_STEP)
+    source = digest(seed, contrast, settings.height)
+    return _synthesise(catalog, source, name, name, contrast, images, (pixel, pixel), PHANTOM_STEP)
 
 
 def _magnitude_slices(
@@ -108,14 +109,13 @@ def _magnitude_slices(
     planes = dict(zip(needed, volume.read_finite(needed), strict=True))
     for number, slab in zip(numbers, slabs, strict=True):
         images = torch.from_numpy(np.stack([planes[neighbour] for neighbour in slab]))
-        name = _slice_name(entry, number)
-        yield _synthesise(
-            catalog, name, entry.subject, entry.contrast, images, volume.spacing, volume.step
-        )
+        names = (digest(entry.checksum, number), _slice_name(entry, number), entry.subject)
+        yield _synthesise(catalog, *names, entry.contrast, images, volume.spacing, volume.step)
 
 
 def _synthesise(
     catalog: Catalog,
+    source: str,
     name: str,
     subject: str,
     contrast: str,
@@ -129,7 +129,8 @@ def _synthesise(
     grid, spacing = square_grid(side, spacing, matrix)
     magnitudes = resample_magnitudes(images, grid, matrix)
     middle = len(images) // 2
-    phase = smooth_phase(matrix, derive_seed("phase", catalog.seed, name))
+    phase_seed = derive_seed("phase", catalog.seed, name)
+    phase = smooth_phase(matrix, phase_seed)
     slab = (magnitudes / magnitudes[middle].max() * phase).numpy()
     return Slice(
         name,
@@ -141,6 +142,7 @@ def _synthesise(
         synthesised=True,
         slab=slab if middle else None,
         slab_step=step if middle else 0.0,
+        identity=digest(source, matrix, catalog.settings.phase_axis, phase_seed),
     )
 
 
@@ -175,6 +177,9 @@ def _raw_slice(settings: DataSettings, entry: Entry, volume: RawVolume, number: 
             for other in _slab_numbers(settings, volume, number)
         ]
         slab = (torch.stack(planes) / peak).numpy()
+    # A file's name can change how it is read, and the checksum does not cover that.
+    layout = (volume.transposed, volume.upside_down, [round(step, 6) for step in spacing])
+    preparation = (grid, settings.matrix, settings.coil_combination)
     return Slice(
         _slice_name(entry, number),
         entry.subject,
@@ -187,6 +192,7 @@ def _raw_slice(settings: DataSettings, entry: Entry, volume: RawVolume, number: 
         coil_images=(coil_images / peak).numpy() if len(coil_images) > 1 else None,
         slab=slab,
         slab_step=volume.step if settings.slab_mm else 0.0,
+        identity=digest(entry.checksum, number, layout, preparation),
     )
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from mocobench.core.store import read_record, write_record
+from mocobench.seeds import array_digest, digest
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,15 @@ class Slice:
     """(slice, readout, phase): an odd number of parallel slices, with `image` in the middle."""
     slab_step: float = 0.0
     """Distance in mm between the slices of the slab."""
+    identity: str = ""
+    """A digest of its source and of how it was prepared. Left out, one of its arrays as given."""
+
+    def __post_init__(self) -> None:
+        if not self.identity:
+            arrays = (self.image, self.measured, self.coil_images, self.slab)
+            contents = [array_digest(array) for array in arrays if array is not None]
+            spacing = [float(step) for step in self.spacing]
+            object.__setattr__(self, "identity", digest(contents, spacing, self.synthesised))
 
     def save(self, path: Path) -> None:
         write_record(path, vars(self))

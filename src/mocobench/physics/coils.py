@@ -1,13 +1,16 @@
 """Coil sensitivity maps. Their root-sum-of-squares is 1 at every pixel."""
 
+from functools import reduce
+
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from mocobench.physics.fourier import centred_axis, fft, ifft, resize_centred
+from mocobench.physics.fourier import centred_axis, fft, ifft, last_axes, resize_centred
 from mocobench.physics.solvers import conjugate_gradient
 
-CALIBRATION_SIZE = 48
+# The samples a side that maps come from, by dimensions. A volume's covariances need the memory.
+CALIBRATION_SIZE = {2: 48, 3: 24}
 # Covariances grow with the square of the coils, so larger arrays are mixed down to this many.
 MOST_COILS = 32
 
@@ -27,25 +30,25 @@ def ring_maps(coils: int, shape: tuple[int, int]) -> Tensor:
 
 
 def estimate_maps(kspace: Tensor, measured: Tensor) -> Tensor:
-    """Estimate (coil, readout, phase) maps from the centre of k-space, as Walsh et al. do.
+    """Estimate (coil, readout, *grid) maps from the centre of k-space, as Walsh et al. do.
 
     Each pixel's map is the main eigenvector of the coil covariance around it. Phase is taken
     relative to the strongest virtual coil, so that the combined image keeps the object's phase.
     """
     if len(kspace) == 1:
         return torch.ones_like(kspace)
-    height, width = kspace.shape[1:]
-    small = (min(height, 2 * CALIBRATION_SIZE), min(width, 2 * CALIBRATION_SIZE))
-    images = ifft(resize_centred(kspace * _calibration_window(measured, height), small))
+    shape = tuple(kspace.shape[1:])
+    size = CALIBRATION_SIZE[len(shape)]
+    small = tuple(min(length, 2 * size) for length in shape)
+    window = _calibration_window(measured, small, size // 2)
+    images = ifft(resize_centred(kspace, small) * window, last_axes(len(shape)))
     images = images / images.abs().max().clamp_min(1e-30)
     if len(images) > MOST_COILS:
         mixtures = strongest_mixtures(images, MOST_COILS)
         maps = torch.tensordot(mixtures, _main_vectors(torch.tensordot(mixtures.mH, images, 1)), 1)
     else:
         maps = _main_vectors(images)
-    parts = torch.stack([maps.real, maps.imag])
-    parts = functional.interpolate(parts, (height, width), mode="bicubic")
-    return normalise(torch.complex(parts[0], parts[1]))
+    return normalise(_enlarge(maps, shape))
 
 
 def strongest_mixtures(data: Tensor, count: int) -> Tensor:
@@ -57,42 +60,64 @@ def strongest_mixtures(data: Tensor, count: int) -> Tensor:
 def _main_vectors(images: Tensor) -> Tensor:
     coils = len(images)
     products = (images[:, None] * images.conj()).flatten(0, 1)
-    local = torch.complex(
-        *(functional.avg_pool2d(part, 5, 1, 2) for part in (products.real, products.imag))
-    )
-    covariance = local.unflatten(0, (coils, coils)).permute(2, 3, 0, 1)
-    virtual_coil = torch.linalg.eigh(covariance.sum((0, 1))).eigenvectors[:, -1]
+    local = torch.complex(_local_mean(products.real), _local_mean(products.imag))
+    covariance = local.unflatten(0, (coils, coils)).flatten(2).permute(2, 0, 1)
+    virtual_coil = torch.linalg.eigh(covariance.sum(0)).eigenvectors[:, -1]
     # Power iteration keeps the phase of each map relative to its start.
-    maps = virtual_coil[:, None, None].expand_as(images)
+    maps = virtual_coil[:, None].expand(-1, len(covariance))
     for _ in range(8):
-        maps = torch.einsum("hwcd,dhw->chw", covariance, maps) + 1e-9 * maps
+        maps = torch.einsum("pcd,dp->cp", covariance, maps) + 1e-9 * maps
         maps = normalise(maps)
+    return maps.unflatten(1, images.shape[1:])
+
+
+def _local_mean(images: Tensor) -> Tensor:
+    if images.ndim == 3:
+        return functional.avg_pool2d(images, 5, 1, 2)
+    # avg_pool3d refuses a volume thinner than its window, unless that is padded first.
+    return functional.avg_pool3d(functional.pad(images, (1,) * 6), 3, 1)
+
+
+def _enlarge(maps: Tensor, shape: tuple[int, ...]) -> Tensor:
+    if len(shape) == 2:
+        parts = functional.interpolate(torch.stack([maps.real, maps.imag]), shape, mode="bicubic")
+        return torch.complex(parts[0], parts[1])
+    # Linear, one axis at a time. `interpolate` would shift such coarse maps by several voxels.
+    for small, length in zip(maps.shape[1:], shape, strict=True):
+        coarse = centred_axis(small, maps.device)
+        fine = (centred_axis(length, maps.device) * (small / length)).clamp(coarse[0], coarse[-1])
+        weights = (1 - (coarse[:, None] - fine).abs()).clamp_min(0)
+        maps = maps.movedim(1, -1) @ weights.to(maps)
     return maps
 
 
 def combine(kspace: Tensor, maps: Tensor, measured: Tensor) -> Tensor:
-    """The (readout, phase) image of a still object, by SENSE where lines were left out."""
-    image = (maps.conj() * ifft(kspace)).sum(0)
+    """The (readout, *grid) image of a still object, by SENSE where lines were left out."""
+    grid = last_axes(measured.ndim)
+    image = (maps.conj() * ifft(kspace, last_axes(measured.ndim + 1))).sum(0)
     if len(kspace) == 1 or not has_gaps(measured):
         return image
 
     def normal(estimate: Tensor) -> Tensor:
-        return (maps.conj() * ifft(measured * fft(maps * estimate, (-1,)), (-1,))).sum(0)
+        return (maps.conj() * ifft(measured * fft(maps * estimate, grid), grid)).sum(0)
 
     return conjugate_gradient(normal, image, image, steps=10)
 
 
 def has_gaps(measured: Tensor) -> bool:
-    return bool((measured.nonzero()[:, 0].diff() > 1).any())
+    """Whether a line was left out between two that were measured, along any phase-encode axis."""
+    rows = (functional.pad(measured.movedim(axis, -1), (1, 0)) for axis in range(measured.ndim))
+    return any(bool((row[..., 1:] & ~row[..., :-1]).sum(-1).max() > 1) for row in rows)
 
 
-def _calibration_window(measured: Tensor, height: int) -> Tensor:
+def _calibration_window(measured: Tensor, shape: tuple[int, ...], widest: int) -> Tensor:
     """A Hann window over the central block of k-space in which every line was measured."""
-    readout, phase = (centred_axis(n, measured.device).abs() for n in (height, len(measured)))
-    radius = (
-        torch.where(measured, CALIBRATION_SIZE // 2, phase).min().clamp(1, CALIBRATION_SIZE // 2)
-    )
-    along_readout, along_phase = (
-        torch.cos(torch.pi / 2 * (axis / radius).clamp_max(1)) ** 2 for axis in (readout, phase)
-    )
-    return torch.outer(along_readout, along_phase)
+
+    def distances(lengths: tuple[int, ...]) -> tuple[Tensor, ...]:
+        axes = (centred_axis(length, measured.device).abs() for length in lengths)
+        return torch.meshgrid(*axes, indexing="ij")
+
+    from_centre = reduce(torch.maximum, distances(measured.shape))
+    radius = torch.where(measured, widest, from_centre).min().clamp(1, widest)
+    halves = (torch.cos(torch.pi / 2 * (axis / radius).clamp_max(1)) for axis in distances(shape))
+    return reduce(torch.mul, (half**2 for half in halves))

@@ -1,9 +1,16 @@
 """The centred, orthonormal Fourier transform. The centre of an axis of length n is n // 2."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
 PLANE = (-2, -1)
+
+
+def last_axes(count: int) -> tuple[int, ...]:
+    """The `dim` that transforms whole images of `count` dimensions."""
+    return tuple(range(-count, 0))
 
 
 def fft(image: Tensor, dim: tuple[int, ...] = PLANE) -> Tensor:
@@ -27,10 +34,10 @@ def line_basis(lines: Tensor, length: int, dtype: torch.dtype = torch.complex64)
     return (torch.exp(turns.double() * (-2j * torch.pi / length)) / length**0.5).to(dtype)
 
 
-def resize_centred(array: Tensor, shape: tuple[int, int]) -> Tensor:
-    """Crop or zero-pad the last two axes, so that the centre stays the centre."""
+def resize_centred(array: Tensor, shape: Sequence[int]) -> Tensor:
+    """Crop or zero-pad the last axes to `shape`, so that the centre stays the centre."""
     margins: list[int] = []
-    for old, new in zip(array.shape[:-3:-1], shape[::-1], strict=True):
+    for old, new in zip(array.shape[::-1][: len(shape)], shape[::-1], strict=True):
         before = new // 2 - old // 2
         margins += [before, new - old - before]
     return torch.nn.functional.pad(array, margins)

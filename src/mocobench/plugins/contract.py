@@ -80,7 +80,7 @@ def _attempt(title: str, check: Callable[..., str | None], path: Path) -> Outcom
 
 def _magnitude(method: Method, case: Case, gain: float = 1) -> Tensor:
     scan = replace(case.scan, kspace=gain * case.scan.kspace).to("cpu")
-    return method.correct(scan, 0, case.mask.clone(), deepcopy(case.motion)).image.abs().float()
+    return method.correct(scan, 0, deepcopy(case.mask), deepcopy(case.motion)).image.abs().float()
 
 
 def _runs_on(*cases: dict[str, Any]) -> Callable[[Method], None]:
@@ -110,10 +110,10 @@ def _keeps_scale(method: Method) -> str | None:
 
 def _keeps_input(method: Method) -> str | None:
     case = sample_case()
-    scan, mask = case.scan.to("cpu"), case.mask.clone()
+    scan, mask = case.scan.to("cpu"), deepcopy(case.mask)
     method.correct(scan, 0, mask, deepcopy(case.motion))
     pairs = ((scan.kspace, case.scan.kspace), (scan.shots, case.scan.shots), (mask, case.mask))
-    if all(torch.equal(*pair) for pair in pairs):
+    if all(used is None or given is None or torch.equal(used, given) for used, given in pairs):
         return None
     return "It wrote into the scan or the mask. Work on a .clone()."
 

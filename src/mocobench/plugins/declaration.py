@@ -63,6 +63,12 @@ class Declaration:
         return sorted(map(str, stated)) if isinstance(stated, tuple | list | set) else [str(stated)]
 
     @property
+    def dimensions(self) -> tuple[Any, ...]:
+        """Of the scans that the method takes."""
+        stated = self.constants.get("DIMENSIONS", 2)
+        return tuple(stated) if isinstance(stated, tuple | list | set) else (stated,)
+
+    @property
     def parameters(self) -> dict[str, Parameter]:
         """By key: the name, or `function.name` where several functions have that name."""
         return {
@@ -127,6 +133,8 @@ def read_method(path: Path) -> Declaration:
         )
     for kind in set(method.motion_model or ()) - KINDS.keys():
         raise unknown(f"kind of motion in the MOTION_MODEL of {path}:", kind, KINDS)
+    if not method.dimensions or any(count not in (2, 3) for count in method.dimensions):
+        raise UserError(f"{path}: set DIMENSIONS to 2, 3 or (2, 3).")
     return method
 
 

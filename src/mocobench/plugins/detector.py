@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from mocobench.core.case import Case
 from mocobench.core.scan import Result, Scan
+from mocobench.errors import UserError
 from mocobench.networks.unet import UNet
 from mocobench.plugins.training import Training
 
@@ -65,8 +66,11 @@ def train(
     warm_restarts: bool = False,
 ) -> None:
     def loss(pairs: list[Case]) -> Tensor:
+        known = [pair.mask for pair in pairs if pair.mask is not None]
+        if len(known) < len(pairs):
+            raise UserError("The detector needs true masks. Train it on simulated motion.")
         logits = model([pair.scan for pair in pairs])
-        masks = torch.stack([pair.mask for pair in pairs])[:, None].float()
+        masks = torch.stack(known)[:, None].float()
         return functional.binary_cross_entropy_with_logits(logits, masks.expand_as(logits))
 
     training.fit(

@@ -20,16 +20,21 @@ SKIP_STATUS = 77
 def run_program(command: Sequence[str | Path], scan: Scan, mask: Tensor | None = None) -> Tensor:
     """Run `command INPUT.h5 OUTPUT.h5`, without a shell, and return the image that it writes.
 
-    The input holds `kspace`, `image`, `coil_maps`, `shots`, `spacing` and perhaps `mask`. The
-    output must hold `reconstruction` (readout, phase). Exit status 77 skips the scan.
+    The input holds `kspace`, `image`, `coil_maps`, `shots`, `order_known` and `spacing`, and
+    `echoes`, `mask` and `companions/NAME` where there are any. The output must hold
+    `reconstruction`, in the shape of `image`. Exit status 77 skips the scan.
     """
-    arrays = {
+    given = {
         "kspace": scan.kspace,
         "image": scan.image(),
         "coil_maps": scan.coil_maps,
         "shots": scan.shots,
+        "echoes": scan.echoes,
+        "order_known": torch.tensor(scan.order_known, dtype=torch.uint8),
         "spacing": torch.tensor(scan.spacing),
-    } | ({} if mask is None else {"mask": mask.to(torch.uint8)})
+        "mask": None if mask is None else mask.to(torch.uint8),
+    } | {f"companions/{name}": image for name, image in scan.companions.items()}
+    arrays = {name: array for name, array in given.items() if array is not None}
     with TemporaryDirectory(prefix="mocobench-") as folder:
         source, target = Path(folder, "input.h5"), Path(folder, "output.h5")
         with h5py.File(source, "w") as file:

@@ -16,7 +16,8 @@ from torch import Tensor, nn
 from mocobench.core.motion import Motion
 from mocobench.core.scan import Result, Scan
 from mocobench.core.store import read_record
-from mocobench.errors import UserError
+from mocobench.errors import Skip, UserError
+from mocobench.physics.geometry import POSE_SIZE
 from mocobench.plugins.declaration import read_method
 from mocobench.plugins.loading import Functions, fresh
 from mocobench.plugins.training import Training, load_weights, weights_of
@@ -72,6 +73,10 @@ class Method:
         self, scan: Scan, seed: int, mask: Tensor | None = None, truth: Motion | None = None
     ) -> tuple[Result, float]:
         """The result of `correct`, and the seconds that it took once all was loaded."""
+        if scan.dimensions not in self.declaration.dimensions:
+            raise Skip(f"it is not made for {scan.dimensions}D scans")
+        if truth is None and "truth" in self.declaration.functions["correct"].required:
+            raise Skip("the true motion is unknown")
         available: dict[str, object] = {"scan": scan, "mask": mask, "truth": truth}
         supplied = {name: value for name, value in available.items() if value is not None}
         with self._fresh() as functions:
@@ -106,10 +111,11 @@ def _checked(result: Result, scan: Scan) -> Result:
         raise UserError("correct() returned nothing. End it with 'return image'.")
     if (result.fields is None) != (result.groups is None):
         raise UserError("A Result needs both fields and groups, or neither.")
-    height, width = scan.kspace.shape[1:]
-    shapes = {"image": (height, width), "poses": (width, 3), "mask": (width,), "groups": (width,)}
+    grid = scan.shape[1:]
+    shapes = {"image": scan.shape, "poses": (*grid, POSE_SIZE[scan.dimensions])}
+    shapes |= dict.fromkeys(("mask", "groups", "shots"), grid)
     if result.fields is not None:
-        shapes["fields"] = (len(result.fields), 2, height, width)
+        shapes["fields"] = (len(result.fields), scan.dimensions, *scan.shape)
     tensors: dict[str, Any] = {}
     for name, shape in shapes.items():
         if (value := getattr(result, name)) is None:

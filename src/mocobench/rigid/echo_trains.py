@@ -39,7 +39,9 @@ def infer_shots(scan: Scan) -> Scan:
         count = _period(poses.numpy(force=True), counts)
     if count is None:
         return scan
-    return replace(scan, shots=torch.where(scan.measured, scan.shots % count, -1))
+    shots = torch.where(scan.measured, scan.shots % count, -1)
+    # The data does not show which way the trains ran. Rounding down keeps the -1 of missing lines.
+    return replace(scan, shots=shots, echoes=scan.shots // count, order_known=False)
 
 
 def _period(signs: np.ndarray, counts: range) -> int | None:

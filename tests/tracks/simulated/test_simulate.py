@@ -124,3 +124,11 @@ def test_networks_scored_on_still_scans_learn_from_some_and_from_heads_that_retu
     )
     assert 0.15 < (shares == 0).mean() < 0.35
     assert shares.max() < 0.6
+
+
+def test_a_simulated_scan_knows_its_order_and_echoes():
+    scan = phantom_case("multishot", matrix=32).scan
+    assert scan.order_known
+    assert (8 * scan.echoes + scan.shots).tolist() == list(range(32))
+    sparse = phantom_case("undersampled").scan
+    assert torch.equal(sparse.echoes, sparse.measured.long() - 1)

@@ -21,3 +21,9 @@ def assign_shots(scenario: Scenario, available: np.ndarray) -> np.ndarray:
     shots = np.full(len(available), -1)
     shots[lines] = times
     return shots
+
+
+def assign_echoes(shots: np.ndarray) -> np.ndarray:
+    """(phase,): each line's place in its shot, or -1. Every train runs up the phase axis."""
+    earlier = np.tril(shots[:, None] == shots, -1).sum(1)
+    return np.where(shots >= 0, earlier, -1)

@@ -16,7 +16,8 @@ from mocobench.physics.coils import estimate_maps, ring_maps
 from mocobench.physics.fourier import fft
 from mocobench.physics.geometry import relative_poses
 from mocobench.tracks.simulated.forward_model import MotionEncoding
-from mocobench.tracks.simulated.line_orders import assign_shots
+from mocobench.tracks.simulated.identity import case_identity
+from mocobench.tracks.simulated.line_orders import assign_echoes, assign_shots
 from mocobench.tracks.simulated.scenario import Scenario
 from mocobench.tracks.simulated.trajectories import draw_deformation, draw_trajectory
 
@@ -41,8 +42,10 @@ def simulate(still: Slice, scenario: Scenario, seed: int, device: str = "cpu") -
     if noise and scenario.noise_stage == "after":
         kspace += noise * measured * _complex_noise(kspace, noise_rng)
 
-    scan = Scan(kspace, torch.from_numpy(shots).to(device), still.spacing)
-    return Case(scan, slab[len(slab) // 2], motion, still.subject, still.name)
+    echoes = torch.from_numpy(assign_echoes(shots)).to(device)
+    scan = Scan(kspace, torch.from_numpy(shots).to(device), still.spacing, echoes)
+    identity = case_identity(still, scenario, seed)
+    return Case(scan, slab[len(slab) // 2], motion, still.subject, still.name, identity)
 
 
 def _draw_motion(

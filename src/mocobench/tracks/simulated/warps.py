@@ -116,7 +116,7 @@ def deformation_warp(field: Tensor, spacing: Spacing) -> Operator:
 def oblique_slice(
     pose: Sequence[float],
     shape: Sequence[int],
-    spacing: tuple[float, float, float],
+    spacing: Spacing,
     device: torch.device | None = None,
 ) -> Operator:
     """Cut the imaged plane out of a (slice, readout, phase) slab that has tilted and lifted."""

@@ -4,7 +4,6 @@ import json
 import resource
 import sys
 from contextlib import suppress
-from copy import deepcopy
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -13,9 +12,9 @@ import torch
 
 from mocobench.core.case import Case
 from mocobench.core.files import read_json
-from mocobench.core.scan import Result, Scan
+from mocobench.core.scan import Scan
 from mocobench.core.store import read_record
-from mocobench.core.stored_result import FIELD_STRIDE, StoredResult
+from mocobench.core.stored_result import StoredResult
 from mocobench.errors import Skip
 from mocobench.plugins.method import Method
 
@@ -43,7 +42,9 @@ def run(
     def inputs() -> tuple[Scan, int, Any, Any]:
         scan = pair.scan.to(device)
         _ = scan.coil_maps  # Every method needs them, so they are on nobody's clock.
-        truth = deepcopy(pair.motion).to(device) if corrector.declaration.needs("truth") else None
+        truth = (
+            pair.motion.to(device) if pair.motion and corrector.declaration.needs("truth") else None
+        )
         return scan, seed, None if mask is None else mask.to(device, copy=True), truth
 
     if corrector.steps("correct") and method not in _warmed_up:
@@ -56,9 +57,8 @@ def run(
     except Skip as reason:
         StoredResult(skipped=str(reason) or "no reason given").save(output)
         return
-    StoredResult(
-        **_arrays(result),
-        backend=result.backend,
+    StoredResult.of(
+        result,
         device=torch.cuda.get_device_name() if device == "cuda" else device,
         seconds=seconds,
         peak_memory_mb=_peak_memory_mb(),
@@ -73,19 +73,6 @@ def _load(path: str, parameters: str, weights: str | None, device: str) -> tuple
         return method, None
     method.load(Path(weights))
     return method, read_record(Path(weights))["seconds"]
-
-
-def _arrays(result: Result) -> dict[str, Any]:
-    parts = {
-        "image": result.image.abs().float(),
-        "poses": None if result.poses is None else result.poses.float(),
-        "mask": None if result.mask is None else result.mask.bool(),
-        "fields": None
-        if result.fields is None
-        else result.fields[..., ::FIELD_STRIDE, ::FIELD_STRIDE],
-        "groups": result.groups,
-    }
-    return {name: part.numpy(force=True) for name, part in parts.items() if part is not None}
 
 
 def _peak_memory_mb() -> float:
