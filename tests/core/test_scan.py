@@ -1,4 +1,4 @@
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -78,11 +78,6 @@ def test_a_copy_keeps_everything_and_shares_nothing():
     for original, copied in zip(*tensors, strict=True):
         assert torch.equal(original, copied)
         assert original.data_ptr() != copied.data_ptr()
-
-
-def test_a_scan_has_no_place_for_the_truth():
-    names = {field.name for field in fields(Scan)}
-    assert names == {"kspace", "shots", "spacing", "echoes", "order_known", "companions"}
 
 
 @pytest.mark.parametrize(

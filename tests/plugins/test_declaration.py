@@ -52,7 +52,9 @@ def test_a_file_saved_on_windows_runs(project):
 
 
 def test_a_scan_leads_to_no_truth():
-    assert set(vars(phantom_case().scan)) == {"kspace", "shots", "spacing"}
+    scan = phantom_case().scan
+    assert set(vars(scan)) == {"kspace", "shots", "spacing", "echoes", "order_known", "companions"}
+    assert not scan.companions
 
 
 def test_another_package_adds_a_method_through_an_entry_point(project, monkeypatch):
