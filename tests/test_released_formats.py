@@ -45,6 +45,6 @@ def test_weights():
 
 @pytest.mark.parametrize("name", ["open-ms", "ablation", "realistic"])
 def test_the_reference_tables_follow_from_their_scores(name):
-    run = Run.load(PROJECT / "results" / "reference" / name)
+    run = Run(PROJECT / "results" / "reference" / name)
     table = to_markdown(table_1(run, all_comparisons(run)))
     assert table == (run.folder / "table1.md").read_text(encoding="utf-8")

@@ -7,11 +7,11 @@ from skimage import metrics
 
 from mocobench.errors import UserError
 from mocobench.evaluation.protocols import head_mask, view_for_scoring
+from mocobench.evaluation.scoring import apply_metric
 from mocobench.evaluation.settings import Scoring
 from mocobench.plugins.declaration import read_metric
 from mocobench.plugins.discovery import find_plugins
 from mocobench.tracks.simulated.warps import rigid_warp
-from mocobench.workflow.stages.score import apply_metric
 from tests.helpers import phantom, phantom_case
 
 PAPER, MASKED = Scoring(), Scoring(protocol="masked")

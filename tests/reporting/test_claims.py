@@ -1,41 +1,14 @@
 """Tables say only what is true, on made-up runs of 12 subjects."""
 
-from pathlib import Path
-
-import pandas as pd
 import pytest
 
-from mocobench.config import load_settings
 from mocobench.errors import UserError
 from mocobench.privacy import hide_paths
 from mocobench.reporting import prose, tables
 from mocobench.reporting.comparisons import all_comparisons
 from mocobench.reporting.latex import to_latex
 from mocobench.reporting.markdown import to_markdown
-from mocobench.reporting.run import Run
-from mocobench.workflow.plan import make_plan
-
-CASES = 12
-
-
-def made_up(**settings):
-    """The run that some settings plan, with each method 1 dB ahead of the one before."""
-    plan = make_plan(load_settings({"metrics": "psnr", "extra_metrics": []} | settings), Path("/w"))
-    record = [*plan.jobs.values()][-1].tasks[0].arguments["layout"]
-    record |= {"data": {"description": ""}, "hardware": "", "versions": {"nilearn": "0.1"}}
-    for method in filter(None, [*record["methods"], record["detector"]]):
-        for files in method["scenarios"].values():
-            files |= {"parameters": method["candidates"][0], "model": files["models"][0]}
-    scores = pd.DataFrame(
-        {"scenario": scenario["name"], "method": method["name"], "case": n, "subject": n}
-        | {"psnr": 30 + rank * (1 + n / 99), "status": "ok", "reason": None, "corrupted_lines": 32}
-        | dict.fromkeys(tables.COSTS, 1.0)
-        | {"device": "cpu", "backend": None}
-        for scenario in record["scenarios"]
-        for rank, method in enumerate(record["methods"])
-        for n in range(CASES)
-    )
-    return Run(Path(), record, scores, None)
+from tests.reporting.made_up import made_up
 
 
 def first_table(run):
@@ -103,9 +76,9 @@ def test_a_mistyped_kind_of_motion_is_named(project):
 
 def test_the_training_motion_and_nilearns_version_are_reported():
     training = {"movements": [5, 9], "rotation": 4, "translation": 1, "scales": [1, 2]}
+    training["still_share"] = 0.25
     motion = {"mine": {"trajectory": "steps", "training": training}}
     run = made_up(methods="unet", scenarios="mine", motion=motion)
-    run.scenarios["mine"]["training"]["still_share"] = 0.25
     notes = " ".join(first_table(run).notes)
     assert (
         "For mine: 5 to 9 sudden moves that stay, within ±4 or 8° and ±1 or 2 mm, no motion in "
@@ -116,9 +89,11 @@ def test_the_training_motion_and_nilearns_version_are_reported():
 
 
 def test_a_run_that_recorded_no_model_or_training_motion_claims_none():
-    run = made_up(methods="unet, im_moco", scenarios="steps")
-    del run.methods["im_moco"]["motion_model"], run.record["versions"]["nilearn"]
-    del run.scenarios["steps"]["training"], run.scenarios["steps"]["settings"]["surrogate"]
+    def forget(record):
+        del record["methods"][1]["motion_model"], record["versions"]["nilearn"]
+        del record["scenarios"][0]["training"], record["scenarios"][0]["settings"]["surrogate"]
+
+    run = made_up(forget, methods="unet, im_moco", scenarios="steps")
     markdown = to_markdown(first_table(run))
     assert "steps: 2 to 4 sudden moves" in markdown
     assert not any(word in markdown for word in ("Outside", "were trained", "nilearn"))
@@ -129,8 +104,8 @@ def test_the_detector_gets_an_f1_only_where_the_label_varies():
     lines = run.scores["scenario"].map({"still": 0, "light": 32, "drift": 127})
     run.scores["corrupted_lines"] = lines
     misses = 8 * (lines > 0)
-    detector = run.scores.assign(line_hits=lines - misses, line_misses=misses, line_false_alarms=1)
-    run = Run(run.folder, run.record, run.scores.assign(line_f1=1.0), detector)
+    run.detector_scores = run.scores.assign(line_misses=misses, line_false_alarms=1)
+    run.scores["line_f1"] = 1.0
     assert prose.describe_masks(run).endswith(
         "still: no line is corrupted, 1.0 false alarms per scan; "
         "light: F1 0.842 (precision 0.960, recall 0.750, F1 of flagging all 0.400); "
@@ -138,6 +113,14 @@ def test_the_detector_gets_an_f1_only_where_the_label_varies():
     )
     assert [row.cells[6].text for row in tables.detector(run).rows] == ["–", "0.842", "–"]
     assert [row.cells[0].text for row in tables.estimates(run).rows] == ["light"]
+
+
+def test_times_and_commits_are_credited_to_what_made_the_rows():
+    run = made_up(methods="corrupted, af")
+    run.scores["hardware"] = run.scores["method"].map({"corrupted": "Old", "af": "New"})
+    run.scores["commit"] = run.scores["method"].map({"corrupted": "0012", "af": "1e5"})
+    assert "one core (Old; New)" in prose.describe_costs(run)
+    assert "(commit 0012 and 1e5)" in prose.methods_paragraph(run)
 
 
 @pytest.mark.parametrize(

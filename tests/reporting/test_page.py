@@ -56,8 +56,8 @@ def test_one_comparison_shows_at_a_time_and_a_phone_does_not_scroll_sideways(pag
 
 def test_a_title_stays_text(page, smoke, tmp_path):
     title = "</script><img src=x onerror=boom()> & co"
-    run = Run.load(smoke)
-    run.methods["af"]["title"] = title
+    run = Run(smoke)
+    run.methods["af"] = run.methods["af"].model_copy(update={"title": title})
     comparisons = all_comparisons(run)
     (tmp_path / "report.html").write_text(
         render_page(run, [table_1(run, comparisons)], comparisons, {})

@@ -1,6 +1,5 @@
 import shutil
 import subprocess
-from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -21,9 +20,9 @@ def first_table(run):
 
 @pytest.fixture
 def awkward_table(smoke):
-    run = Run.load(smoke)
-    for method, title in zip(run.methods.values(), AWKWARD, strict=False):
-        method["title"] = title
+    run = Run(smoke)
+    for name, title in zip(run.methods, AWKWARD, strict=False):
+        run.methods[name] = run.methods[name].model_copy(update={"title": title})
     return first_table(run)
 
 
@@ -51,7 +50,8 @@ def test_markdown_keeps_a_title_in_its_cell(awkward_table):
 
 def test_csv_holds_no_formula_and_reads_back_the_same(tmp_path):
     table = pd.DataFrame(
-        {"method": ["=1+1", "-x", "'a", "NA", 'a,"b'], "psnr": -0.1, "format_version": 1}
+        {"method": ["=1+1", "-x", "'a", "NA", 'a,"b'], "psnr": -0.1}
+        | {"case_id": "0012", "commit": "1e5", "format_version": 1}
     )
     write_csv(table, tmp_path / "a.csv")
     assert "\n'=1+1,-0.1," in (tmp_path / "a.csv").read_text()
@@ -60,7 +60,7 @@ def test_csv_holds_no_formula_and_reads_back_the_same(tmp_path):
 
 @pytest.mark.parametrize(("subjects", "mark"), [(12, "†"), (4, "")])
 def test_the_best_is_bold_and_marked_only_with_enough_subjects(subjects, mark, smoke):
-    run = Run.load(smoke)
+    run = Run(smoke)
     one_case = run.scores[run.scores["case"] == "test-0000"]
     # The true motion scores higher still, but does not compete.
     lead = one_case["method"].map({"af": 1, "known_motion": 2}).fillna(0)
@@ -68,7 +68,8 @@ def test_the_best_is_bold_and_marked_only_with_enough_subjects(subjects, mark, s
         one_case.assign(case=str(n), subject=str(n), psnr=30 + lead * (n + 1))
         for n in range(subjects)
     )
-    table = first_table(replace(run, scores=scores.reset_index(drop=True)))
+    run.scores = scores.reset_index(drop=True)
+    table = first_table(run)
     column = table.headings.index("PSNR (dB) ↑")
     bold = [
         (row.cells[1].text, row.cells[column].text) for row in table.rows if row.cells[column].bold

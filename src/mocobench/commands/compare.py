@@ -8,5 +8,5 @@ from mocobench.reporting.run import Run
 
 
 def main(first: Path, second: Path) -> None:
-    runs = Run.load(first), Run.load(second)
+    runs = Run(first), Run(second)
     print(to_markdown(settings_difference(*runs)), to_markdown(score_difference(*runs)), sep="\n")

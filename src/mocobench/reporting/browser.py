@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib import colormaps
 from PIL import Image
 
-from mocobench.core.store import read_record
 from mocobench.core.stored_result import StoredResult
+from mocobench.reporting.case_arrays import CaseArrays
 from mocobench.reporting.case_figures import results_of
 from mocobench.reporting.run import Run
 from mocobench.reporting.style import RESIDUAL_COLOURS, RESIDUAL_RANGE, residual
@@ -22,7 +22,7 @@ MOST_CASES = 120
 def browser_data(run: Run) -> dict[str, Any]:
     worst = _worst_cases(run)
     medians = [(scenario, run.median_case(scenario)) for scenario in run.scenarios]
-    others = [(scenario, case) for case in run.record["cases"] for scenario in run.scenarios]
+    others = [(scenario, case) for case in run.cases for scenario in run.scenarios]
     wanted = [(scenario, case) for (scenario, _), case in worst.items()] + medians + others
     cases, size = [], 0
     for scenario, case in list(dict.fromkeys(wanted))[:MOST_CASES]:
@@ -55,9 +55,9 @@ def _worst_cases(run: Run) -> dict[tuple[str, str], str]:
 
 
 def _case(run: Run, scenario: str, case: str) -> dict[str, Any]:
-    truth = read_record(run.case_path(scenario, case))
-    reference = np.abs(truth["reference"])
-    spectrum = np.linalg.norm(truth["kspace"], axis=0)
+    truth = CaseArrays.load(run.case_path(scenario, case))
+    reference = truth.reference
+    spectrum = np.linalg.norm(truth.kspace, axis=0)
     results = results_of(run, scenario, case)
     views = {}
     rows = run.scores[(run.scores["scenario"] == scenario) & (run.scores["case"] == case)]
@@ -71,18 +71,22 @@ def _case(run: Run, scenario: str, case: str) -> dict[str, Any]:
             "residual": _picture(residual(image, reference) / RESIDUAL_RANGE, RESIDUAL_COLOURS),
             "caption": " · ".join(f"{m.heading} {m.show(row[m.name])}" for m in run.table_metrics),
         }
-    detection = run.record["detector"] and run.result_path("detector", scenario, case)
-    found = read_record(detection)["mask"] if detection and detection.exists() else None
+    detection = run.result_path("detector", scenario, case) if run.record.detector else None
+    found = StoredResult.load(detection).mask if detection and detection.exists() else None
     return {
         "scenario": scenario,
         "case": case,
         "reference": _picture(reference / reference.max(), quality=90),
         "kspace": _picture(1 + np.log10(spectrum / spectrum.max() + 1e-9) / 4),
-        "lines": len(truth["mask"]),
-        "corrupted": np.flatnonzero(truth["mask"]).tolist(),
-        "detected": [] if found is None else np.flatnonzero(found).tolist(),
+        "lines": len(truth.shots),
+        "corrupted": _numbers(truth.mask),
+        "detected": _numbers(found),
         "views": views,
     }
+
+
+def _numbers(lines: np.ndarray | None) -> list[int]:
+    return [] if lines is None else np.flatnonzero(lines).tolist()
 
 
 def _picture(values: np.ndarray, colours: str = "gray", quality: int = 70) -> str:

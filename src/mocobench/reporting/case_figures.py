@@ -8,8 +8,8 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.gridspec import GridSpec
 
-from mocobench.core.store import read_record
 from mocobench.core.stored_result import StoredResult
+from mocobench.reporting.case_arrays import CaseArrays
 from mocobench.reporting.run import Run
 from mocobench.reporting.style import (
     RESIDUAL_COLOURS,
@@ -37,9 +37,11 @@ def median_cases(run: Run, scenarios: list[str]) -> Figure:
     scores = run.scores.set_index(["scenario", "case", "method"])[metric.name]
     for block, scenario in enumerate(scenarios):
         case = run.median_case(scenario)
-        reference = np.abs(read_record(run.case_path(scenario, case))["reference"])
+        reference = CaseArrays.load(run.case_path(scenario, case)).reference
         results = results_of(run, scenario, case)
-        shown = [("Reference", reference, f"{scenario}, {case}")]
+        shown: list[tuple[str, np.ndarray | None, str]] = [
+            ("Reference", reference, f"{scenario}, {case}")
+        ]
         for method in run.methods:
             score = scores[scenario, case, method]
             label = "no result" if np.isnan(score) else f"{metric.heading} {metric.show(score)}"
@@ -69,23 +71,23 @@ def motion(run: Run) -> Figure | None:
     cases = {}
     for scenario in run.scenarios:
         case = run.median_case(scenario)
-        truth = read_record(run.case_path(scenario, case))
+        truth = CaseArrays.load(run.case_path(scenario, case))
         results = results_of(run, scenario, case)
         poses = {
             m: r.poses
             for m, r in results.items()
             if r.poses is not None and m not in run.given_truth
         }
-        if poses and truth["motion_poses"].any():
-            cases[scenario] = truth, poses
+        if poses and truth.poses is not None and truth.poses.any():
+            cases[scenario] = truth.shots, truth.poses, poses
     if not cases:
         return None
     figure, axes = panels(3 * len(cases), 3, (3.6, 1.6))
-    for row, (scenario, (truth, poses)) in enumerate(cases.items()):
-        lines = np.flatnonzero(truth["shots"] >= 0)
-        lines = lines[np.argsort(truth["shots"][lines], kind="stable")]
+    for row, (scenario, (shots, true_poses, poses)) in enumerate(cases.items()):
+        lines = np.flatnonzero(shots >= 0)
+        lines = lines[np.argsort(shots[lines], kind="stable")]
         for part, axis in enumerate(axes[3 * row : 3 * row + 3]):
-            axis.plot(truth["motion_poses"][lines, part], color="0.8", lw=4, drawstyle="steps-mid")
+            axis.plot(true_poses[lines, part], color="0.8", lw=4, drawstyle="steps-mid")
             for method, estimate in poses.items():
                 axis.plot(
                     estimate[lines, part], color=colours(run)[method], lw=1, drawstyle="steps-mid"
@@ -93,7 +95,7 @@ def motion(run: Run) -> Figure | None:
             axis.set_title("" if row else POSE_LABELS[part])
             axis.set_ylabel("" if part else scenario)
             axis.set_xlabel("Lines, in the order acquired" if row == len(cases) - 1 else "")
-    add_legend(figure, run, {method for _, poses in cases.values() for method in poses})
+    add_legend(figure, run, {method for *_, poses in cases.values() for method in poses})
     return figure
 
 

@@ -7,7 +7,6 @@ import pandas as pd
 
 from mocobench.reporting.run import Run
 from mocobench.tracks.simulated.line_orders import assign_shots
-from mocobench.tracks.simulated.scenario import Scenario
 
 # Beyond this share of corrupted lines, flagging them all scores an F1 of 0.95.
 NEARLY_ALL = 0.9
@@ -43,6 +42,8 @@ class LineCounts:
     def describe(self) -> str:
         if self.failed:
             return f"it failed on {self.failed} of the cases"
+        if pd.isna(self.corrupted):
+            return "the truly corrupted lines are unknown"
         if not self.corrupted:
             return f"no line is corrupted, {self.false_alarms:.1f} false alarms per scan"
         if not self.label_varies:
@@ -52,10 +53,10 @@ class LineCounts:
 
 
 def count_lines(run: Run) -> dict[str, LineCounts]:
-    if run.detector is None:
+    if run.detector_scores is None:
         return {}
     counts = {}
-    for scenario, cases in run.detector.groupby("scenario", sort=False):
+    for scenario, cases in run.detector_scores.groupby("scenario", sort=False):
         means = cases.reindex(
             columns=["corrupted_lines", "line_false_alarms", "line_misses"]
         ).mean()
@@ -69,12 +70,13 @@ def count_lines(run: Run) -> dict[str, LineCounts]:
 
 def label_varies(run: Run, scenario: str) -> bool:
     cases = run.scores[run.scores["scenario"] == scenario]
-    return bool(0 < cases["corrupted_lines"].mean() <= NEARLY_ALL * _lines(run, cases))
+    corrupted = cases.reindex(columns=["corrupted_lines"])["corrupted_lines"].mean()
+    return bool(0 < corrupted <= NEARLY_ALL * _lines(run, cases))
 
 
 def _lines(run: Run, cases: pd.DataFrame) -> float:
     """The lines measured per scan in one scenario, from its settings where none are recorded."""
     if "measured_lines" in cases:
         return cases["measured_lines"].mean()
-    scenario = Scenario.model_construct(**run.scenarios[cases["scenario"].iloc[0]]["settings"])
-    return (assign_shots(scenario, np.ones(run.settings["dataset"]["matrix"], bool)) >= 0).sum()
+    scenario = run.scenarios[cases["scenario"].iloc[0]].settings
+    return (assign_shots(scenario, np.ones(run.settings.dataset.matrix, bool)) >= 0).sum()

@@ -2,7 +2,7 @@
 
 from pylatexenc.latexencode import RULE_DICT, UnicodeToLatexConversionRule, UnicodeToLatexEncoder
 
-from mocobench.reporting.tables import Row, Table
+from mocobench.reporting.tables import Table, TableLine
 
 SYMBOLS = {
     "↑": r"$\uparrow$",
@@ -61,7 +61,7 @@ def _table(table: Table) -> str:
     return "\n".join(lines)
 
 
-def _row(row: Row, columns: int) -> str:
+def _row(row: TableLine, columns: int) -> str:
     cells = [rf"\textbf{{{_text(c.text)}}}" if c.bold else _text(c.text) for c in row.cells]
     if row.remark:
         cells.append(

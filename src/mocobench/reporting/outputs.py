@@ -27,7 +27,7 @@ PLOTS = (
 def write_outputs(run: Run, target: Path) -> None:
     comparisons = all_comparisons(run)
     main = [tables.table_1(run, comparisons)]
-    if run.settings["compare_with_paper"]:
+    if run.settings.compare_with_paper:
         main.append(tables.against_paper(run))
     write_csv(comparisons, target / "comparisons.csv")
     numbers = tables.summary(run).reset_index()

@@ -21,18 +21,19 @@ def render_page(
     environment = Environment(loader=templates, autoescape=True, undefined=StrictUndefined)
     metrics = sorted(run.table_metrics, key=lambda metric: metric != run.main_metric)
     parameters = {
-        method["name"]: {name: files["parameters"] for name, files in method["scenarios"].items()}
-        if method["select"]
-        else method["candidates"][0]
-        for method in filter(None, [*run.methods.values(), run.record["detector"]])
+        method.name: {name: files.parameters for name, files in method.scenarios.items()}
+        if method.select
+        else method.candidates[0]
+        for method in run.record.methods_and_detector
     }
     motion = {
-        name: scenario["settings"] | {"training": scenario.get("training")}
+        name: scenario.settings.as_settings()
+        | {"training": scenario.training and scenario.training.as_settings()}
         for name, scenario in run.scenarios.items()
     }
-    settings = run.settings | {"motion": motion, "parameters": parameters}
+    settings = run.settings.model_dump() | {"motion": motion, "parameters": parameters}
     return environment.get_template("report.html").render(
-        record=without_paths(run.record),
+        record=without_paths(run.record.model_dump()),
         main=main,
         paired=[tables.paired(run, comparisons, s, m) for m in metrics for s in run.scenarios],
         tests=prose.describe_tests(run),

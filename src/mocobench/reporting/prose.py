@@ -1,10 +1,9 @@
 """Sentences that say what data and settings made a run."""
 
-from typing import Any
-
 from mocobench.evaluation.statistics import ALPHA, subjects_needed
 from mocobench.privacy import hide_paths, without_paths
 from mocobench.reporting.detection import count_lines
+from mocobench.reporting.records import MethodRecord, MotionRecord
 from mocobench.reporting.run import Run
 
 TRAJECTORIES = {
@@ -26,93 +25,91 @@ def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
 
 
-def describe_scenario(settings: dict[str, Any]) -> str:
+def describe_scenario(settings: MotionRecord) -> str:
     def scaled(amount: float) -> str:
-        return " or ".join(f"{scale * amount:g}" for scale in settings["scales"])
+        return " or ".join(f"{scale * amount:g}" for scale in settings.scales)
 
-    mm = scaled(settings["translation"])
-    motion = TRAJECTORIES[settings["trajectory"]].format(
-        count=" to ".join(map(str, dict.fromkeys(settings["movements"]))),
-        amplitude=f"±{scaled(settings['rotation'])}° and ±{mm} mm",
+    mm = scaled(settings.translation)
+    motion = TRAJECTORIES[settings.trajectory].format(
+        count=" to ".join(map(str, dict.fromkeys(settings.movements))),
+        amplitude=f"±{scaled(settings.rotation)}° and ±{mm} mm",
         mm=mm,
         scale=scaled(1),
-        trace="random traces with the spectrum of " * settings.get("surrogate", False)
+        trace="random traces with the spectrum of " * settings.surrogate
         + "a recorded head-motion trace",
     )
-    still = settings.get("still_share", 0)
-    shots = f"{settings['shots']} interleaved shots"
+    still = settings.still_share
+    shots = f"{settings.shots} interleaved shots"
     details = {
-        "also through the plane": settings["through_plane"],
-        "centric line order": settings["order"] == "centric",
-        shots: settings["order"] == "interleaved",
-        "several coils": settings["coils"] > 1,
-        f"{settings['acceleration']}-fold undersampled": settings["acceleration"] > 1,
-        f"{settings['resampling']} resampling": settings["resampling"] != "exact",
+        "also through the plane": settings.through_plane,
+        "centric line order": settings.order == "centric",
+        shots: settings.order == "interleaved",
+        "several coils": settings.coils > 1,
+        f"{settings.acceleration}-fold undersampled": settings.acceleration > 1,
+        f"{settings.resampling} resampling": settings.resampling != "exact",
         f"no motion in {100 * still:g}% of the scans": still > 0,
     }
     return ", ".join([motion, *(text for text, applies in details.items() if applies)])
 
 
 def describe_data(run: Run) -> str:
-    settings, cases = run.settings, counted(len(run.record["cases"]), "case")
-    subjects = counted(run.scores["subject"].nunique(), f"{settings['split']} subject")
+    settings, cases = run.settings, counted(len(run.cases), "case")
+    subjects = counted(run.scores["subject"].nunique(), f"{settings.split} subject")
     # It ships the phantom's template and the sample trace.
-    nilearn = run.record["versions"].get("nilearn")
+    nilearn = run.record.versions.get("nilearn")
     return (
-        f"{run.record['data']['description']} {cases} per scenario, from {subjects}. Preset "
-        f"{settings['preset']}, seed {settings['seed']}{f', nilearn {nilearn}' if nilearn else ''}."
+        f"{run.record.data.description} {cases} per scenario, from {subjects}. Preset "
+        f"{settings.preset}, seed {settings.seed}{f', nilearn {nilearn}' if nilearn else ''}."
     )
 
 
 def describe_motion(run: Run) -> str:
-    parts = (f"{name}: {describe_scenario(s['settings'])}" for name, s in run.scenarios.items())
+    parts = (f"{name}: {describe_scenario(s.settings)}" for name, s in run.scenarios.items())
     return f"Simulated motion. {'; '.join(parts)}."
 
 
 def describe_training(run: Run) -> str:
     """Empty where nothing was trained, or the run did not record on what."""
-    entries = filter(None, [*run.methods.values(), run.record["detector"]])
     trained = {
-        name for entry in entries for name, files in entry["scenarios"].items() if files["model"]
+        name
+        for entry in run.record.methods_and_detector
+        for name, files in entry.scenarios.items()
+        if files.model
     }
     families: dict[str, dict[str, None]] = {}
     for name, scenario in run.scenarios.items():
-        if name in trained and "training" in scenario:
-            families.setdefault(describe_scenario(scenario["training"]), {})[scenario["family"]] = (
-                None
-            )
+        if name in trained and scenario.training:
+            families.setdefault(describe_scenario(scenario.training), {})[scenario.family] = None
     parts = [f"For {' and '.join(names)}: {motion}." for motion, names in families.items()]
     return " ".join(["Networks were trained on simulated motion.", *parts]) if parts else ""
 
 
 def describe_scoring(run: Run) -> str:
-    scoring = run.settings["scoring"]
-    registered = ", after rigid registration" if scoring["registration"] else ""
-    return f"Magnitudes were scored {PROTOCOLS[scoring['protocol']]}{registered}."
+    scoring = run.settings.scoring
+    registered = ", after rigid registration" if scoring.registration else ""
+    return f"Magnitudes were scored {PROTOCOLS[scoring.protocol]}{registered}."
 
 
 def describe_parameters(run: Run) -> str:
-    entries = [*run.methods.values(), *filter(None, [run.record["detector"]])]
-    changes = [f"{entry['title']}: {text}" for entry in entries if (text := _changes(entry))]
+    entries = run.record.methods_and_detector
+    changes = [f"{entry.title}: {text}" for entry in entries if (text := _changes(entry))]
     listed = f"Parameters other than the defaults. {'; '.join(changes)}." if changes else ""
-    return f"{run.settings['note']} {listed}".strip() or "All parameters are at their defaults."
+    return f"{run.settings.note} {listed}".strip() or "All parameters are at their defaults."
 
 
-def _changes(method: dict[str, Any]) -> str:
+def _changes(method: MethodRecord) -> str:
     by_scenario = {
         scenario: ", ".join(
-            f"{key}={without_paths(value)}"
-            for key, value in files["parameters"].items()
-            if value != method["defaults"][key]
+            f"{key}={without_paths(value)}" for key, value in method.chosen(scenario).items()
         )
-        for scenario, files in method["scenarios"].items()
+        for scenario in method.scenarios
     }
-    if not method["select"]:
+    if not method.select:
         return next(iter(by_scenario.values()))
     picks = " and ".join(
         f"{text or 'the defaults'} for {name}" for name, text in by_scenario.items()
     )
-    return f"{picks}, chosen by {method['select']} on validation subjects"
+    return f"{picks}, chosen by {method.select} on validation subjects"
 
 
 def describe_masks(run: Run) -> str:
@@ -120,7 +117,7 @@ def describe_masks(run: Run) -> str:
     if counts := count_lines(run):
         scores = "; ".join(f"{name}: {each.describe()}" for name, each in counts.items())
         sentences.append(f"Corrupted lines were found by kMR-Net. {scores}.")
-    if any(method["mask"] == "oracle" for method in run.methods.values()):
+    if any(method.mask == "oracle" for method in run.methods.values()):
         sentences.append("Rows marked 'true mask' were told which lines are corrupted (an oracle).")
     if run.given_truth:
         sentences.append(
@@ -164,9 +161,10 @@ def describe_tests(run: Run) -> str:
 
 
 def describe_costs(run: Run) -> str:
-    devices = [d for d in run.scores["device"].dropna().unique() if d != "cpu"]
-    where = ", ".join(devices) or f"one core ({run.record['hardware']})"
-    backends = ", ".join(run.scores["backend"].dropna().unique())
+    devices = [device for device in run.distinct("device") if device != "cpu"]
+    processors = "; ".join(run.distinct("hardware")) or run.record.hardware
+    where = ", ".join(devices) or f"one core ({processors})"
+    backends = ", ".join(run.distinct("backend"))
     grids = backends and f", with hash grids by {backends}"
     return f"Times are on {where}{grids}. Memory includes the libraries."
 
@@ -187,10 +185,11 @@ def table_notes(run: Run) -> list[str]:
 
 def methods_paragraph(run: Run) -> str:
     record = run.record
-    commit = f" (commit {record['commit']})" if record["commit"] else ""
+    commits = " and ".join(run.distinct("commit")) or record.commit
+    commit = f" (commit {commits})" if commits else ""
     sentences = [
         f"We compared {', '.join(map(run.title, run.methods))} with mocobench "
-        f"{record['versions']['mocobench']}{commit}.",
+        f"{record.versions['mocobench']}{commit}.",
         describe_data(run),
         "Training, validation and test subjects were disjoint.",
         describe_motion(run),

@@ -1,17 +1,19 @@
 """A finished run, as read back from `run.json` and `scores.csv`."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from mocobench.core.files import check_version, read_json, reading, write_text
+from mocobench.core.files import check_version, reading, write_text
 from mocobench.plugins.motion_model import KINDS, kinds_in
 from mocobench.privacy import hide_paths
+from mocobench.reporting.records import MetricRecord, RunRecord
 
-TEXT_COLUMNS = ("scenario", "method", "case", "subject", "slice", "status", "reason")
+TEXT_COLUMNS = (
+    *("scenario", "method", "case", "subject", "slice", "status", "reason"),
+    *("case_id", "commit", "hardware"),
+)
 # A spreadsheet runs a cell that starts with one of these, unless a quote comes first.
 FORMULA_START = r"^([=+\-@'\t\r])"
 
@@ -30,71 +32,46 @@ def read_csv(path: Path) -> pd.DataFrame:
         return table.replace(r"^'", "", regex=True)
 
 
-@dataclass(frozen=True)
-class Metric:
-    name: str
-    title: str
-    summary: str
-    unit: str
-    percent: bool
-    in_table: bool
-    higher_is_better: bool
-
-    @property
-    def heading(self) -> str:
-        unit = "%" if self.percent else self.unit
-        return f"{self.title} ({unit})" if unit else self.title
-
-    @property
-    def scale(self) -> int:
-        return 100 if self.percent else 1
-
-    def show(self, value: float, sign: str = "") -> str:
-        digits = ".2f" if self.percent or self.unit else "#.3g"
-        return f"{value * self.scale:{sign}{digits}}"
-
-
-@dataclass(frozen=True)
 class Run:
-    folder: Path
-    record: dict[str, Any]
-    scores: pd.DataFrame
-    detector: pd.DataFrame | None
+    def __init__(self, folder: str | Path, tables: Path | None = None) -> None:
+        """`tables` holds `run.json` and the CSV files, where they are not yet in `folder`."""
+        self.folder = Path(folder).expanduser()
+        self._tables = tables or self.folder
+        self.record = RunRecord.load(self._tables / "run.json")
+        self.settings = self.record.settings
+        self.cases = self.record.cases
+        self.scenarios = {scenario.name: scenario for scenario in self.record.scenarios}
+        self.methods = {method.name: method for method in self.record.methods}
+        self.metrics = {metric.name: metric for metric in self.record.metrics}
 
-    @classmethod
-    def load(cls, folder: Path) -> "Run":
-        record = read_json(folder / "run.json")
-        scores = read_csv(folder / "scores.csv")
+    def __repr__(self) -> str:
+        return f"Run({str(self.folder)!r})"
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """One row for each scenario, method and case."""
+        scores = read_csv(self._tables / "scores.csv")
         scores["reason"] = scores["reason"].map(hide_paths, na_action="ignore")
-        with reading(folder / "scores.csv"):
-            expected = len(record["cases"]) * len(record["methods"]) * len(record["scenarios"])
+        with reading(self._tables / "scores.csv"):
+            expected = len(self.cases) * len(self.methods) * len(self.scenarios)
             if len(scores) != expected:
                 raise ValueError(f"it has {len(scores)} rows of {expected}")
-        detector = read_csv(folder / "detector.csv") if record["detector"] else None
-        return cls(folder, record, scores, detector)
+        return scores
+
+    @cached_property
+    def detector_scores(self) -> pd.DataFrame | None:
+        return read_csv(self._tables / "detector.csv") if self.record.detector else None
+
+    def distinct(self, column: str) -> list[str]:
+        """The values in a text column of the scores, which an earlier release may not have."""
+        return list(self.scores[column].dropna().unique()) if column in self.scores else []
 
     @property
-    def settings(self) -> dict[str, Any]:
-        return self.record["settings"]
-
-    @cached_property
-    def methods(self) -> dict[str, dict[str, Any]]:
-        return {method["name"]: method for method in self.record["methods"]}
-
-    @cached_property
-    def scenarios(self) -> dict[str, dict[str, Any]]:
-        return {scenario["name"]: scenario for scenario in self.record["scenarios"]}
-
-    @cached_property
-    def metrics(self) -> dict[str, Metric]:
-        return {metric["name"]: Metric(**metric) for metric in self.record["metrics"]}
-
-    @property
-    def table_metrics(self) -> list[Metric]:
+    def table_metrics(self) -> list[MetricRecord]:
         return [metric for metric in self.metrics.values() if metric.in_table]
 
     @property
-    def main_metric(self) -> Metric:
+    def main_metric(self) -> MetricRecord:
         return self.metrics.get("psnr", self.table_metrics[0])
 
     @cached_property
@@ -108,7 +85,7 @@ class Run:
     @cached_property
     def given_truth(self) -> list[str]:
         """The methods that were given the true motion. They do not compete."""
-        return [name for name, method in self.methods.items() if method["bound"]]
+        return [name for name, method in self.methods.items() if method.bound]
 
     @cached_property
     def contenders(self) -> pd.DataFrame:
@@ -124,14 +101,14 @@ class Run:
     def title(self, method: str) -> str:
         entry = self.methods[method]
         marks = ["true motion"] * (method in self.given_truth)
-        marks += ["true mask"] * (entry["mask"] == "oracle")
-        return hide_paths(f"{entry['title']} ({', '.join(marks)})" if marks else entry["title"])
+        marks += ["true mask"] * (entry.mask == "oracle")
+        return hide_paths(f"{entry.title} ({', '.join(marks)})" if marks else entry.title)
 
     def outside_model(self, method: str, scenario: str) -> str:
         """What the scenario holds that the method's stated model does not."""
-        if (model := self.methods[method].get("motion_model")) is None:
+        if (model := self.methods[method].motion_model) is None:
             return ""
-        kinds = kinds_in(self.scenarios[scenario]["settings"])
+        kinds = kinds_in(self.scenarios[scenario].settings)
         return ", ".join(KINDS[kind] for kind in kinds if kind not in model)
 
     def median_case(self, scenario: str) -> str:
@@ -141,8 +118,8 @@ class Run:
         return means.index[(len(means) - 1) // 2]
 
     def case_path(self, scenario: str, case: str) -> Path:
-        return self.folder / self.scenarios[scenario]["cases"] / f"{case}.h5"
+        return self.folder / self.scenarios[scenario].cases / f"{case}.h5"
 
     def result_path(self, method: str, scenario: str, case: str) -> Path:
-        entry = self.record["detector"] if method == "detector" else self.methods[method]
-        return self.folder / entry["scenarios"][scenario]["results"] / f"{case}.h5"
+        entries = {entry.name: entry for entry in self.record.methods_and_detector}
+        return self.folder / entries[method].scenarios[scenario].results / f"{case}.h5"

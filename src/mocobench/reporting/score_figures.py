@@ -94,10 +94,10 @@ def severity(run: Run) -> Figure | None:
     """Mean score against the amplitude of the motion, with one standard deviation."""
     scenarios = run.scenarios
     rows = run.complete.assign(
-        family=run.complete["scenario"].map(lambda name: scenarios[name]["family"]),
-        scale=run.complete["scenario"].map(lambda name: scenarios[name]["settings"]["scales"][0]),
+        family=run.complete["scenario"].map(lambda name: scenarios[name].family),
+        scale=run.complete["scenario"].map(lambda name: scenarios[name].settings.scales[0]),
     )
-    rows = rows[rows["family"] != rows["scenario"]]
+    rows = rows[rows.family != rows["scenario"]]
     if rows.empty:
         return None
     metric, families = run.main_metric, rows.groupby("family", sort=False)
@@ -109,11 +109,11 @@ def severity(run: Run) -> Figure | None:
             )
             style = look(run, method)
             axis.errorbar(curve.index, curve["mean"], curve["std"], elinewidth=0.6, **style)
-        settings = scenarios[members["scenario"].iloc[0]]["settings"]
+        settings = scenarios[members["scenario"].iloc[0]].settings
         unit = (
             "its trace"
-            if settings["trace"]
-            else f"±{settings['rotation']:g}° and ±{settings['translation']:g} mm"
+            if settings.trace
+            else f"±{settings.rotation:g}° and ±{settings.translation:g} mm"
         )
         axis.set(title=family, xlabel=f"Amplitude, in multiples of {unit}", ylabel=metric.heading)
         axis.grid(alpha=0.3)

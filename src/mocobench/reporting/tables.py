@@ -6,7 +6,8 @@ import pandas as pd
 
 from mocobench.reporting import detection, prose, published
 from mocobench.reporting.comparisons import significant_leaders
-from mocobench.reporting.run import Metric, Run
+from mocobench.reporting.records import MetricRecord
+from mocobench.reporting.run import Run
 
 COSTS = {"seconds": "Seconds", "peak_memory_mb": "Memory (MB)", "training_seconds": "Training (s)"}
 ESTIMATES = {
@@ -24,7 +25,7 @@ class Cell:
 
 
 @dataclass
-class Row:
+class TableLine:
     cells: list[Cell]
     remark: str = ""
     """Stands in place of the remaining cells."""
@@ -36,7 +37,7 @@ class Row:
 class Table:
     title: str
     headings: list[str]
-    rows: list[Row] = field(default_factory=list)
+    rows: list[TableLine] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     text_columns: int = 2
 
@@ -45,7 +46,7 @@ class Table:
     ) -> None:
         starts_group = bool(self.rows) and self.rows[-1].cells[0].text != labels[0]
         rule = "strong" if starts_group else "light" * apart
-        self.rows.append(Row([*map(Cell, labels), *cells], remark, rule))
+        self.rows.append(TableLine([*map(Cell, labels), *cells], remark, rule))
 
 
 def summary(run: Run) -> pd.DataFrame:
@@ -83,7 +84,7 @@ def further_metrics(run: Run) -> Table:
 
 
 def _score_table(
-    run: Run, metrics: list[Metric], costs: list[str], leaders: set[tuple[str, str, str]]
+    run: Run, metrics: list[MetricRecord], costs: list[str], leaders: set[tuple[str, str, str]]
 ) -> Table:
     headings = [f"{m.heading} {'↑' if m.higher_is_better else '↓'}" for m in metrics]
     rows = summary(run)
@@ -112,7 +113,7 @@ def _score_table(
     return table
 
 
-def _is_best(mean: float, rivals: pd.DataFrame, metric: Metric) -> bool:
+def _is_best(mean: float, rivals: pd.DataFrame, metric: MetricRecord) -> bool:
     """Values that print alike are bold alike."""
     best = rivals[metric.name].max() if metric.higher_is_better else rivals[metric.name].min()
     return metric.show(mean) == metric.show(best)
@@ -148,7 +149,7 @@ def against_paper(run: Run) -> Table:
     return table
 
 
-def paired(run: Run, comparisons: pd.DataFrame, scenario: str, metric: Metric) -> Table:
+def paired(run: Run, comparisons: pd.DataFrame, scenario: str, metric: MetricRecord) -> Table:
     headings = ["Better", "Worse", "Difference", "95 % interval", "Cases won", "p (Holm)"]
     table = Table(f"{scenario}, {metric.heading}", headings)
     chosen = (comparisons["scenario"] == scenario) & (comparisons["metric"] == metric.name)
@@ -179,12 +180,12 @@ def detector(run: Run) -> Table:
     table = Table("Line detector (kMR-Net)", [*headings, "F1 of flagging all"], text_columns=1)
     table.notes = [f"Lines are counted per scan. {detection.NO_F1}"]
     for scenario, counts in detection.count_lines(run).items():
-        if counts.failed:
-            table.rows.append(Row([Cell(scenario)], counts.describe()))
+        if counts.failed or pd.isna(counts.corrupted):
+            table.rows.append(TableLine([Cell(scenario)], counts.describe()))
             continue
         texts = [f"{counts.corrupted:.1f} of {counts.lines:.0f}"]
         texts += [f"{counts.false_alarms:.1f}", f"{counts.misses:.1f}", *counts.ratios()]
-        table.rows.append(Row([*map(Cell, [scenario, *texts])]))
+        table.rows.append(TableLine([*map(Cell, [scenario, *texts])]))
     return table
 
 

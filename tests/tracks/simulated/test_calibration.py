@@ -7,10 +7,10 @@ from mocobench.data.cataloguing import build_catalog
 from mocobench.data.prepare import prepare_slices
 from mocobench.data.settings import DataSettings
 from mocobench.evaluation.protocols import view_for_scoring
+from mocobench.evaluation.scoring import apply_metric
 from mocobench.evaluation.settings import Scoring
 from mocobench.plugins.discovery import find_plugins
 from mocobench.tracks.simulated.simulate import simulate
-from mocobench.workflow.stages.score import apply_metric
 from tests.helpers import scenario
 
 AUTHORS = {"light": (29.5, 0.882), "heavy": (25.8, 0.767)}

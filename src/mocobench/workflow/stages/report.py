@@ -1,7 +1,6 @@
 """Gather the scores, and write the tables, the figures and the report."""
 
 import shutil
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +21,7 @@ def run(output: Path, out: str, layout: dict[str, Any]) -> None:
     folder, draft = OutputFolder(Path(out)), output.with_suffix(".draft")
     shutil.rmtree(draft, ignore_errors=True)
     failed = gather(folder.path, layout, draft)
-    write_outputs(replace(Run.load(draft), folder=folder.path), draft)
+    write_outputs(Run(folder.path, tables=draft), draft)
     folder.publish(draft)
     shutil.rmtree(draft)
     if not failed.empty:

@@ -1,0 +1,25 @@
+"""What pictures show of a stored case. Loading a `Case` would make the report import torch."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from mocobench.core.store import read_record
+
+
+@dataclass(frozen=True)
+class CaseArrays:
+    reference: np.ndarray
+    """Magnitudes."""
+    kspace: np.ndarray
+    shots: np.ndarray
+    mask: np.ndarray | None
+    """None, as are the poses, where the true motion is unknown."""
+    poses: np.ndarray | None
+
+    @classmethod
+    def load(cls, path: Path) -> "CaseArrays":
+        record = read_record(path)
+        truth = record.get("mask"), record.get("motion_poses")
+        return cls(np.abs(record["reference"]), record["kspace"], record["shots"], *truth)
