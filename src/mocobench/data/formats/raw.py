@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TypeVar
-from xml.etree import ElementTree
+from typing import Any, TypeVar
 
 import h5py
 import numpy as np
 
+from mocobench.data.formats.ismrmrd_header import read_header
 from mocobench.data.formats.kspace_checks import checked
 from mocobench.data.formats.volume import NotAScan, Volume, check_size
 from mocobench.data.naming import M4RAW_NAME, contrast_in
@@ -68,13 +68,13 @@ class RawVolume(Volume):
         if m4raw:  # Its header is not valid ISMRMRD, and its geometry never varies.
             spacing = (M4RAW_FIELD_OF_VIEW / rows, M4RAW_FIELD_OF_VIEW / columns)
         elif "ismrmrd_header" in self._file:
-            header = ElementTree.fromstring(self._file["ismrmrd_header"][()])
-            x, y, _ = _sizes(header, "reconSpace", "matrixSize", (rows, columns, 1))
+            encoding, *_ = read_header(self._file["ismrmrd_header"][()]).encoding or [None]
+            x, y, _ = _sizes(encoding, "reconSpace", "matrixSize", (rows, columns, 1))
             recon = (min(int(x), rows), min(int(y), columns))
-            x, y, _ = _sizes(header, "encodedSpace", "matrixSize", (rows, columns, 1))
-            height, width, _ = _sizes(header, "encodedSpace", "fieldOfView_mm", (x, y, 1))
+            x, y, _ = _sizes(encoding, "encodedSpace", "matrixSize", (rows, columns, 1))
+            height, width, _ = _sizes(encoding, "encodedSpace", "fieldOfView_mm", (x, y, 1))
             spacing = (height / x, width / y)
-            *_, self.step = _sizes(header, "reconSpace", "fieldOfView_mm", (1, 1, USUAL_STEP))
+            *_, self.step = _sizes(encoding, "reconSpace", "fieldOfView_mm", (1, 1, USUAL_STEP))
         self.recon_shape = self._in_order(*recon)
         self.spacing = self._in_order(*spacing)
         check_size(self.slices, self.recon_shape)
@@ -89,9 +89,8 @@ class RawVolume(Volume):
         return value.decode() if isinstance(value, bytes) else str(value)
 
 
-def _sizes(
-    header: ElementTree.Element, space: str, name: str, defaults: Sequence[float]
-) -> list[float]:
+def _sizes(encoding: Any, space: str, name: str, defaults: Sequence[float]) -> list[float]:
     """The x, y and z of one entry, with the default for each that is absent or zero."""
-    texts = (header.findtext(f"{{*}}encoding/{{*}}{space}/{{*}}{name}/{{*}}{a}") for a in "xyz")
-    return [abs(float(text or 0)) or default for text, default in zip(texts, defaults, strict=True)]
+    entry = getattr(getattr(encoding, space, None), name, None)
+    sizes = (getattr(entry, axis, None) for axis in "xyz")
+    return [abs(float(size or 0)) or default for size, default in zip(sizes, defaults, strict=True)]

@@ -1,0 +1,33 @@
+"""ISMRMRD's XML header as real files have it: with parts missing, and with parts of their own."""
+
+import warnings
+from dataclasses import fields
+from typing import Any
+from xml.etree import ElementTree
+
+NAMESPACE = "{http://www.ismrm.org/ISMRMRD}"
+
+
+def read_header(xml: bytes | str) -> Any:
+    """An `ismrmrd.xsd.ismrmrdHeader`, with None for all that is absent or empty.
+
+    The package's own `CreateFromDocument` refuses any departure from the schema, such as M4Raw's.
+    """
+    root = ElementTree.fromstring(xml)
+    for element in root.iter():
+        element.tag = NAMESPACE + element.tag.rpartition("}")[2]
+        element[:] = [child for child in element if len(child) or (child.text or "").strip()]
+    # Importing ismrmrd is slow, and changes which warnings the whole process shows.
+    with warnings.catch_warnings():
+        from ismrmrd.xsd import ismrmrdHeader
+        from xsdata.exceptions import ConverterWarning
+        from xsdata.formats.dataclass.parsers import XmlParser
+        from xsdata.formats.dataclass.parsers.config import ParserConfig
+
+        warnings.simplefilter("ignore", ConverterWarning)  # A value such as "16.0ms" stays text.
+        config = ParserConfig(fail_on_unknown_properties=False, class_factory=_with_gaps)
+        return XmlParser(config=config).from_bytes(ElementTree.tostring(root), ismrmrdHeader)
+
+
+def _with_gaps(kind: Any, given: dict[str, Any]) -> Any:
+    return kind(**{field.name: given.get(field.name) for field in fields(kind)})
