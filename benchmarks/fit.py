@@ -16,12 +16,12 @@ from benchmarks.common import alone, method_seconds, paper_case, peak_gigabytes,
 from benchmarks.plain_port import PlainFit
 from methods.ddo_in import DualDomainLoss
 from mocobench.errors import UserError
-from mocobench.inr.fit import Settings, fit
+from mocobench.inr.fitting import InrSettings, fit_inr
 from mocobench.workflow.provenance import hardware
 
 STEPS = 200
-PUBLISHED = Settings(STEPS, 0.01, 0.01, levels=16, log2_table_size=19, backend="auto")
-SMALL = Settings(STEPS, 0.01, 0.01, levels=6, log2_table_size=13, backend="auto")
+PUBLISHED = InrSettings(STEPS, 0.01, 0.01, levels=16, log2_table_size=19, backend="auto")
+SMALL = InrSettings(STEPS, 0.01, 0.01, levels=6, log2_table_size=13, backend="auto")
 FULL = (320, 320)
 
 
@@ -70,7 +70,7 @@ def sizes():
 def final_psnr(seed):
     case = paper_case((64, 64), 4)
     torch.manual_seed(seed)
-    ours = fit(case.scan, case.mask, loss_for(case), SMALL).image
+    ours = fit_inr(case.scan, case.mask, loss_for(case), SMALL).image
     torch.manual_seed(seed)
     port = PlainFit(case.scan.kspace[0], case.mask, loss_for(case), SMALL)
     for step in range(STEPS):

@@ -1,7 +1,7 @@
 """Fit IM-MoCo's networks under a loss in both k-space and image space.
 
 Numbers are those of the equations in section 2 of the DDO-IN paper, and so are the symbols:
-f_c is the k-space that the networks predict (equation 1, `Fit.predict`), f_o the measured one,
+f_c is the k-space that the networks predict (equation 1, `InrFit.predict`), f_o the measured one,
 and M the corrupted lines. docs/methods.md has the printed and the released settings.
 """
 
@@ -11,10 +11,9 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from mocobench import Result, Scan
-from mocobench.errors import UserError
-from mocobench.inr.fit import Settings, fit, mean_square
-from mocobench.physics.fourier import centred_axis, ifft
+from mocobench import Result, Scan, UserError
+from mocobench.inr import InrSettings, fit_inr, mean_square
+from mocobench.physics import centred_axis, ifft
 
 TITLE = "DDO-IN"
 MOTION_MODEL = ("brief", "non-rigid")
@@ -95,7 +94,7 @@ def correct(
     loss = DualDomainLoss(
         mask, low_band, complementary_mask, weight_schedule, pixel_loss, balance_domains
     )
-    settings = Settings(
+    settings = InrSettings(
         steps, learning_rate, entropy_weight, levels, log2_table_size, backend, hash_finest
     )
-    return fit(scan, mask, loss, settings)
+    return fit_inr(scan, mask, loss, settings)

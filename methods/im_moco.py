@@ -5,7 +5,7 @@ from typing import Literal
 from torch import Tensor
 
 from mocobench import Result, Scan
-from mocobench.inr.fit import Settings, fit, mean_square
+from mocobench.inr import InrSettings, fit_inr, mean_square
 
 TITLE = "IM-MoCo"
 MOTION_MODEL = ("brief", "non-rigid")
@@ -28,7 +28,7 @@ def correct(
     hash_finest: bool = True,
     backend: Literal["auto", "numba", "triton", "tinycudann"] = "auto",
 ) -> Result:
-    settings = Settings(
+    settings = InrSettings(
         steps, learning_rate, entropy_weight, levels, log2_table_size, backend, hash_finest
     )
-    return fit(scan, mask, data_consistency, settings)
+    return fit_inr(scan, mask, data_consistency, settings)

@@ -3,7 +3,7 @@
 from torch import Tensor
 
 from mocobench import Motion, Scan, Skip
-from mocobench.rigid.correction import with_poses
+from mocobench.rigid import with_poses
 
 TITLE = "Known motion"
 

@@ -3,7 +3,7 @@
 from torch import Tensor
 
 from mocobench import Scan, Skip
-from mocobench.rigid.correction import reject_lines
+from mocobench.rigid import reject_lines
 
 TITLE = "Line rejection"
 MOTION_MODEL = ("brief", "non-rigid", "through-plane", "interleaved", "undersampled")

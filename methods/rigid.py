@@ -8,8 +8,7 @@
 from torch import Tensor
 
 from mocobench import Result, Scan
-from mocobench.rigid.correction import estimate_motion
-from mocobench.rigid.search import Reach
+from mocobench.rigid import Reach, estimate_motion
 
 TITLE = "Rigid"
 MOTION_MODEL = ("brief", "lasting", "interleaved", "undersampled")

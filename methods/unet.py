@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from mocobench import Case, Scan, Training
-from mocobench.networks.unet import UNet
+from mocobench.networks import UNet
 
 TITLE = "U-Net"
 

@@ -4,7 +4,7 @@ import math
 
 from torch import Tensor
 
-from mocobench.physics.entropy import gradient_entropy
+from mocobench.physics import gradient_entropy
 
 TITLE = "Gradient entropy"
 HIGHER_IS_BETTER = False

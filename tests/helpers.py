@@ -26,6 +26,24 @@ def assert_adjoint(forward, adjoint, x, y, tolerance=1e-4):
     assert abs(left - right) <= tolerance * typical
 
 
+def assert_gradient(function, x, step, tolerance, exact=None):
+    """Autograd through `function` agrees with central differences, of `exact` if that is given.
+
+    `step` is the largest change of `x` that keeps the function nearly linear.
+    """
+    x = x.clone().requires_grad_()
+    mapped = function(x)
+    probes = torch.randn(8, *mapped.shape, dtype=mapped.dtype)
+    found, expected = [], []
+    for probe in probes.to(x.device):
+        change = step * torch.randn(x.shape, dtype=x.dtype).to(x.device)
+        (gradient,) = torch.autograd.grad(mapped, x, probe, retain_graph=True)
+        ahead, behind = ((exact or function)(x.detach() + s) for s in (change, -change))
+        found.append((gradient.conj() * change).sum().real)
+        expected.append((probe.conj() * (ahead - behind)).sum().real / 2)
+    assert relative_error(torch.stack(found), torch.stack(expected)) < tolerance
+
+
 def relative_error(actual, expected):
     actual, expected = (torch.as_tensor(part).detach().cpu() for part in (actual, expected))
     return float((actual - expected).norm() / expected.norm())

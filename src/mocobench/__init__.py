@@ -10,11 +10,11 @@ if TYPE_CHECKING:
     from mocobench.core.case import Case
     from mocobench.core.motion import Motion
     from mocobench.core.scan import Result, Scan
-    from mocobench.errors import Skip
+    from mocobench.errors import Skip, UserError
     from mocobench.plugins.external import run_program
     from mocobench.plugins.training import Training
 
-__all__ = ["Case", "Motion", "Result", "Scan", "Skip", "Training", "run_program"]
+__all__ = ["Case", "Motion", "Result", "Scan", "Skip", "Training", "UserError", "run_program"]
 
 PUBLIC_MODULES = {
     "Case": "mocobench.core.case",
@@ -23,6 +23,7 @@ PUBLIC_MODULES = {
     "Scan": "mocobench.core.scan",
     "Skip": "mocobench.errors",
     "Training": "mocobench.plugins.training",
+    "UserError": "mocobench.errors",
     "run_program": "mocobench.plugins.external",
 }
 

@@ -8,7 +8,7 @@ import torch
 from methods import ddo_in
 from methods.im_moco import data_consistency
 from mocobench import Scan
-from mocobench.inr.fit import Fit, Settings, entropy_decay
+from mocobench.inr.fitting import InrFit, InrSettings, entropy_decay
 from mocobench.physics.entropy import gradient_entropy
 from mocobench.physics.fourier import fft
 from mocobench.physics.groups import Groups
@@ -24,7 +24,9 @@ def test_equation_1_takes_each_groups_lines_from_its_warped_image():
     image, mask = random_complex(9, 9), torch.arange(9) // 2 == 1
     image[-1] = 0
     scan = Scan.from_kspace(fft(image)[None])
-    fit = Fit(scan, Groups(mask, scan.measured), data_consistency, Settings(1, 1, 0, 1, 4, "auto"))
+    fit = InrFit(
+        scan, Groups(mask, scan.measured), data_consistency, InrSettings(1, 1, 0, 1, 4, "auto")
+    )
     one_row_up = torch.tensor([0, -2 / 8]).expand(1, 9, 9, 2)
     expected = 9 * torch.where(mask, fft(image.roll(1, 0)), fft(image))
     assert relative_error(fit.predict(image, one_row_up), expected) < 1e-5

@@ -4,7 +4,7 @@ from skimage.metrics import structural_similarity
 
 from benchmarks.plain_port import PlainFit
 from methods import af, ddo_in, im_moco, unet
-from mocobench.inr.fit import Fit, Settings
+from mocobench.inr.fitting import InrFit, InrSettings
 from mocobench.inr.network import Architecture
 from mocobench.physics.groups import Groups
 from tests.helpers import phantom_case, psnr, relative_error
@@ -19,9 +19,9 @@ def both_fits(method):
     case = phantom_case(matrix=40, movements=(9, 9))
     dual = ddo_in.DualDomainLoss(case.mask, 0.2, "released", "linear", "unitary", True)
     loss = dual if method == "ddo_in" else im_moco.data_consistency
-    settings = Settings(200, 0.01, 0.01, levels=16, log2_table_size=12, backend="auto")
+    settings = InrSettings(200, 0.01, 0.01, levels=16, log2_table_size=12, backend="auto")
     torch.manual_seed(0)
-    ours = Fit(case.scan, Groups(case.mask, case.scan.measured), loss, settings)
+    ours = InrFit(case.scan, Groups(case.mask, case.scan.measured), loss, settings)
     torch.manual_seed(0)
     return ours, PlainFit(case.scan.kspace[0], case.mask, loss, settings)
 

@@ -8,7 +8,7 @@ from mocobench.rigid.acquisition import Acquisition
 from mocobench.rigid.pose_step import PoseStep
 from mocobench.rigid.prior import smooth
 from mocobench.rigid.sensitivities import GRID, enlarge
-from mocobench.tracks.simulated.forward_model import MotionEncoding
+from mocobench.tracks.simulated.forward_model import ForwardModel
 from tests.helpers import assert_adjoint, random_complex
 
 SHAPE, SPACING = (48, 41), (2.0, 2.5)
@@ -35,7 +35,7 @@ def acquisition(poses, image, coils=1, blur=0.0):
 def simulated(poses, image, coils):
     """The simulation's samples. It is exact, so differences of them do not magnify any error."""
     maps = enlarge(ring_maps(coils, (GRID, GRID)), SHAPE)
-    encoding = MotionEncoding(Motion(poses), maps, LINES >= 0, SPACING)
+    encoding = ForwardModel(Motion(poses), maps, LINES >= 0, SPACING)
     return encoding.forward(image[None]).permute(2, 1, 0)
 
 

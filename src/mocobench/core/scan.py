@@ -12,8 +12,12 @@ from torch import Tensor
 
 from mocobench.errors import UserError
 from mocobench.physics.coils import combine, estimate_maps
-from mocobench.physics.fourier import fft, last_axes
+from mocobench.physics.encoding import MotionEncoding
+from mocobench.physics.fourier import fft, ifft, last_axes, resize_centred
 from mocobench.physics.geometry import Spacing
+
+# So many samples a side show where the head lies.
+OUTLINE = 48
 
 
 @dataclass(frozen=True)
@@ -86,6 +90,13 @@ class Scan:
         if len(self.kspace) == 1:
             return self.kspace[0]
         return fft(self.image(), last_axes(self.dimensions))
+
+    def encoding(self, poses: Tensor, maps: Tensor | None = None) -> MotionEncoding:
+        """How this scan records a head in `poses` (*grid, 3 or 6), by default with `coil_maps`."""
+        maps = self.coil_maps if maps is None else maps
+        centre = resize_centred(self.kspace, [min(length, OUTLINE) for length in self.shape])
+        outline = torch.linalg.vector_norm(ifft(centre, last_axes(self.dimensions)), dim=0)
+        return MotionEncoding(poses, maps, self.measured, self.spacing, signal=outline)
 
     def to(self, device: torch.device | str) -> "Scan":
         """A copy on `device` that shares no memory with this scan."""

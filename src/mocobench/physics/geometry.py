@@ -1,6 +1,5 @@
-"""Where a moved head's pixels come from. Positions are in mm from the centre pixel."""
+"""Poses of a rigid head. Positions are in mm from the centre pixel."""
 
-import math
 from collections.abc import Sequence
 
 import torch
@@ -24,7 +23,8 @@ def pixel_axes(
 
 def rotation_matrices(angles: Tensor) -> Tensor:
     """(..., 2, 2) for (..., 1) turns in degrees, and (..., 3, 3) for (..., 3). Differentiable."""
-    cos, sin = angles.deg2rad().cos(), angles.deg2rad().sin()
+    radians = angles.deg2rad()
+    cos, sin = radians.cos(), radians.sin()
     planar = torch.stack([cos, -sin, sin, cos], -1).unflatten(-1, (2, 2))
     if angles.shape[-1] == 1:
         return planar[..., 0, :, :]
@@ -36,14 +36,6 @@ def rotation_matrices(angles: Tensor) -> Tensor:
         for axis in range(3)
     )
     return third @ second @ first
-
-
-def unmove(rows: Tensor, columns: Tensor, pose: Sequence[float]) -> tuple[Tensor, Tensor]:
-    """Where the points now at (rows, columns) lay before the head took `pose`."""
-    angle, along_readout, along_phase = pose
-    cos, sin = math.cos(math.radians(angle)), math.sin(math.radians(angle))
-    rows, columns = rows - along_readout, columns - along_phase
-    return cos * rows + sin * columns, cos * columns - sin * rows
 
 
 def relative_poses(poses: Tensor, reference: Tensor) -> Tensor:

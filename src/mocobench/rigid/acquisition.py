@@ -5,7 +5,7 @@ from torch import Tensor
 
 from mocobench.physics.fourier import fft, ifft
 from mocobench.physics.geometry import Spacing, pixel_axes
-from mocobench.rigid.gridding import Gridding
+from mocobench.physics.gridding import Gridding
 from mocobench.rigid.measurement import frequencies
 from mocobench.rigid.sensitivities import enlarge, moving_maps
 

@@ -9,7 +9,7 @@ from mocobench.physics.coils import combine, estimate_maps, ring_maps
 from mocobench.physics.fourier import fft
 from mocobench.physics.groups import Groups
 from mocobench.physics.solvers import conjugate_gradient
-from mocobench.tracks.simulated.forward_model import MotionEncoding
+from mocobench.tracks.simulated.forward_model import ForwardModel
 from tests.helpers import assert_adjoint, phantom, random_complex, relative_error
 
 SPACING = (0.8, 1.25)
@@ -21,7 +21,7 @@ def random_poses(lines):
 
 def encoding(motion, shape, coils=1, spacing=SPACING, **options):
     measured = options.pop("measured", torch.ones(shape[1], dtype=torch.bool))
-    return MotionEncoding(motion, ring_maps(coils, shape), measured, spacing, **options)
+    return ForwardModel(motion, ring_maps(coils, shape), measured, spacing, **options)
 
 
 @pytest.mark.parametrize("shape", [(24, 24), (21, 17)])

@@ -4,8 +4,8 @@ import torch
 from scipy import ndimage
 
 from mocobench.physics.fourier import fft, ifft
-from mocobench.physics.geometry import relative_poses, unmove
-from mocobench.tracks.simulated.warps import deformation_warp, oblique_slice, rigid_warp
+from mocobench.physics.geometry import relative_poses
+from mocobench.tracks.simulated.warps import deformation_warp, oblique_slice, rigid_warp, unmove
 from tests.helpers import assert_adjoint, random_complex, relative_error
 
 RESAMPLINGS = ["exact", "bilinear", "bicubic"]

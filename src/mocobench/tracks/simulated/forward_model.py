@@ -25,7 +25,7 @@ MANY_LINES = 32
 
 
 @dataclass(frozen=True)
-class MotionEncoding:
+class ForwardModel:
     """Takes a slab (slice, readout, phase) to k-space (coil, readout, phase).
 
     The imaged slice is the middle one, and without through-plane motion it may be the only one.

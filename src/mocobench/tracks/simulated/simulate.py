@@ -15,7 +15,7 @@ from mocobench.errors import UserError
 from mocobench.physics.coils import estimate_maps, ring_maps
 from mocobench.physics.fourier import fft
 from mocobench.physics.geometry import relative_poses
-from mocobench.tracks.simulated.forward_model import MotionEncoding
+from mocobench.tracks.simulated.forward_model import ForwardModel
 from mocobench.tracks.simulated.identity import case_identity
 from mocobench.tracks.simulated.line_orders import assign_echoes, assign_shots
 from mocobench.tracks.simulated.scenario import Scenario
@@ -35,7 +35,7 @@ def simulate(still: Slice, scenario: Scenario, seed: int, device: str = "cpu") -
     if noise and scenario.noise_stage == "before":
         slab = slab + noise * _complex_noise(slab, noise_rng)
     maps = _coil_maps(still, scenario.coils).to(device)
-    encoding = MotionEncoding(
+    encoding = ForwardModel(
         motion, maps, measured, still.spacing, scenario.resampling, len(slab), still.slab_step
     )
     kspace = encoding.forward(slab)

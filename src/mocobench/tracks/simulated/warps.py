@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from mocobench.physics.fourier import centred_axis, fft, ifft
-from mocobench.physics.geometry import Spacing, pixel_axes, unmove
+from mocobench.physics.geometry import Spacing, pixel_axes
 
 Interpolation = Literal["bilinear", "bicubic"]
 NUFFT: dict[str, Any] = {"eps": 1e-5, "upsampfac": 1.25, "nthreads": 1}
@@ -93,6 +93,14 @@ class ExactRigidWarp:
 
     def adjoint(self, target: Tensor) -> Tensor:
         return self.spectrum.adjoint(fft(target))
+
+
+def unmove(rows: Tensor, columns: Tensor, pose: Sequence[float]) -> tuple[Tensor, Tensor]:
+    """Where the points now at (rows, columns) lay before the head took `pose`."""
+    angle, along_readout, along_phase = pose
+    cos, sin = math.cos(math.radians(angle)), math.sin(math.radians(angle))
+    rows, columns = rows - along_readout, columns - along_phase
+    return cos * rows + sin * columns, cos * columns - sin * rows
 
 
 def rigid_warp(

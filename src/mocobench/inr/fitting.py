@@ -26,7 +26,7 @@ share of the steps that are done."""
 
 
 @dataclass(frozen=True)
-class Settings:
+class InrSettings:
     steps: int
     learning_rate: float
     entropy_weight: float
@@ -56,10 +56,10 @@ def mean_square(difference: Tensor, dim: int | None = None) -> Tensor:
     return (difference * difference.conj()).real.mean(dim)
 
 
-class Fit:
+class InrFit:
     """The two networks, and the scan that they are to explain."""
 
-    def __init__(self, scan: Scan, groups: Groups, loss: Loss, settings: Settings) -> None:
+    def __init__(self, scan: Scan, groups: Groups, loss: Loss, settings: InrSettings) -> None:
         self.scan, self.groups, self.loss, self.settings = scan, groups, loss, settings
         self.kspace = scan.single_coil().to(torch.complex64)
         self.measured = scan.measured
@@ -108,13 +108,13 @@ class Fit:
         return Result(image, fields=fields, groups=self.groups.of_line, backend=self.backend)
 
 
-def fit(scan: Scan, mask: Tensor, loss: Loss, settings: Settings) -> Result:
+def fit_inr(scan: Scan, mask: Tensor, loss: Loss, settings: InrSettings) -> Result:
     """Minimise `loss` plus a decaying gradient entropy, and return the image network's image."""
     groups = Groups(mask, scan.measured)
     if not groups.count or not scan.kspace.any():
         return Result(scan.image())
     with flushed_denormals():
-        fitting = Fit(scan, groups, loss, settings)
+        fitting = InrFit(scan, groups, loss, settings)
         for step in range(settings.steps):
             fitting.step(step)
         return fitting.result()
