@@ -5,7 +5,7 @@ from torch import Tensor
 
 from mocobench import Result, Scan, UserError
 from mocobench.kernels import AffineSampler
-from mocobench.physics import Groups, gradient_entropy, ifft, rotation_matrices
+from mocobench.physics import Groups, gradient_entropy, ifft
 
 TITLE = "AF"
 MOTION_MODEL = ("brief",)
@@ -13,7 +13,9 @@ MOTION_MODEL = ("brief",)
 
 def pixel_maps(poses: Tensor, spacing: Tensor, centre: Tensor) -> Tensor:
     """(group, 2, 3) maps from a pixel of the still head to where each pose has taken it."""
-    linear = rotation_matrices(poses[:, :1]) * spacing / spacing[:, None]
+    angle = poses[:, 0].deg2rad()
+    turn = torch.stack([angle.cos(), -angle.sin(), angle.sin(), angle.cos()], dim=1).view(-1, 2, 2)
+    linear = turn * spacing / spacing[:, None]
     offset = centre - linear @ centre + poses[:, 1:] / spacing
     return torch.cat([linear, offset[..., None]], dim=2)
 
