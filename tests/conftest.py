@@ -37,6 +37,12 @@ def project(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session")
+def released():
+    """An output folder that version 0.1.0 wrote, without its report. Tests must not change it."""
+    return Path(__file__).with_name("stored") / "1" / "run"
+
+
+@pytest.fixture(scope="session")
 def smoke(tmp_path_factory):
     """The output folder of the `smoke` preset. Tests must not change it."""
     out = tmp_path_factory.mktemp("smoke")

@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
+from mocobench import __version__
 from mocobench.errors import INTERRUPTED, UserError
 
 
 def build_parser() -> ArgumentParser:
     parser = ArgumentParser("mocobench", description="Benchmark MRI motion correction.")
+    parser.add_argument("--version", action="version", version=f"mocobench {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     commands.add_parser(
@@ -25,7 +27,7 @@ def build_parser() -> ArgumentParser:
     correct = commands.add_parser("correct", help="correct a scan of your own")
     correct.add_argument("source", type=Path, metavar="IN", help="HDF5, NIfTI or a DICOM folder")
     correct.add_argument("-o", "--output", type=Path, required=True, help=".h5, .nii or .nii.gz")
-    correct.add_argument("--method", default="rigid", help="default: %(default)s")
+    correct.add_argument("--method", default="rigid", help="a name or a file; default: rigid")
     correct.add_argument("--run", type=Path, help="a finished run, for its models and settings")
     correct.add_argument("--scenario", help="whose models to use; default: the run's first")
     correct.add_argument("--picture", type=Path, help="draw the middle slice, before and after")
@@ -46,6 +48,13 @@ def build_parser() -> ArgumentParser:
 
     check = commands.add_parser("check", help="check that methods keep the contract")
     check.add_argument("names", metavar="NAME", nargs="+")
+
+    debug = commands.add_parser("debug", help="step through a method on one case of a run")
+    debug.add_argument("run", type=Path, metavar="RUN", help="a run's output folder")
+    debug.add_argument("method", metavar="METHOD")
+    debug.add_argument("--scenario", help="default: the first where it failed, or else the first")
+    debug.add_argument("--case", help="such as test-0000; default: likewise")
+    debug.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
 
     compare = commands.add_parser("compare", help="show where two runs differ")
     compare.add_argument("first", type=Path, metavar="A")

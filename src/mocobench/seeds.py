@@ -21,3 +21,8 @@ def array_digest(array: "np.ndarray") -> str:
 
 def derive_seed(*identity: object) -> int:
     return int(digest(*identity), 16)
+
+
+def method_seed(seed: int, family: str, case: str) -> int:
+    """What every method gets for one case of a run, at any severity of the scenario."""
+    return derive_seed(seed, "method", family, case)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 
+from mocobench import Run
 from mocobench.cli import main
 from mocobench.commands.run import translate
 from tests.helpers import phantom_case, psnr, relative_error
@@ -42,12 +43,13 @@ def test_a_run_lends_its_models_and_settings_to_another_size(method, smoke, proj
     assert 1e-5 < images.max() < 1e-3
 
 
-def test_it_gives_what_the_run_gave_for_the_same_scan(smoke, project):
-    with h5py.File(min(smoke.glob("work/simulate/heavy*/*.h5"))) as case:
-        write_kspace("scan.h5", case["kspace"][()][None])
-    with h5py.File(min(smoke.glob("work/correct/unet_heavy*/*.h5"))) as result:
-        (image,) = correct("scan.h5", "--method", "unet", "--run", smoke, "--unchecked")
-        assert relative_error(image, result["image"][()]) < 1e-5
+@pytest.mark.parametrize("scenario", ["light", "heavy"])
+def test_it_gives_what_the_run_gave_for_the_same_scan(scenario, smoke, project):
+    run = Run(smoke)
+    write_kspace("scan.h5", run.case(scenario, "test-0000").scan.kspace[None].numpy())
+    options = ["--run", smoke, "--scenario", scenario, "--unchecked"]
+    (image,) = correct("scan.h5", "--method", "unet", *options)
+    assert relative_error(image, run.result("unet", scenario, "test-0000").image) < 1e-5
 
 
 def test_a_nifti_comes_back_in_its_own_geometry(smoke, project):

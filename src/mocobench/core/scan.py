@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -50,8 +51,10 @@ class Scan:
                 )
 
     @classmethod
-    def from_kspace(cls, kspace: Tensor, spacing: Spacing = ()) -> "Scan":
+    def from_kspace(cls, kspace: Tensor | np.ndarray, spacing: Spacing = ()) -> "Scan":
         """A scan taken to be acquired line by line, in order. Lines of zeros were not measured."""
+        if isinstance(kspace, np.ndarray):
+            kspace = torch.from_numpy(kspace.astype(np.complex64, "C"))
         _check_axes(kspace)
         measured = kspace.ne(0).any(dim=0).any(dim=0)
         shots = torch.where(measured, measured.flatten().cumsum(0).view_as(measured) - 1, -1)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import overload
 
 import h5py
 import nibabel
@@ -12,6 +13,7 @@ import torch
 from torch import Tensor
 
 from mocobench.core.files import atomic
+from mocobench.core.scan import Scan
 from mocobench.data.formats.dicom import series_of
 from mocobench.data.formats.image import ImageVolume
 from mocobench.data.formats.nifti import NiftiVolume
@@ -32,7 +34,9 @@ NIFTI_GEOMETRY = (
 
 
 @dataclass(frozen=True)
-class UserScan:
+class UserScan(Sequence[Scan]):
+    """Each slice is read when it is asked for."""
+
     kind: Kind
     paths: list[Path]
     phase_axis: PhaseAxis | None
@@ -49,6 +53,18 @@ class UserScan:
 
     def __len__(self) -> int:
         return self.header.slices
+
+    @overload
+    def __getitem__(self, index: int) -> Scan: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Scan]: ...
+    def __getitem__(self, index: int | slice) -> Scan | list[Scan]:
+        if isinstance(chosen := range(len(self))[index], range):
+            return [self[number] for number in chosen]
+        return Scan.from_kspace(self.kspace(chosen), self.spacing)
+
+    def __repr__(self) -> str:
+        return f"<Scans of {self.paths[0]}: {len(self)}>"
 
     def kspace(self, index: int) -> Tensor:
         """Complex64 (coil, readout, phase). Readout oversampling is gone; no line is altered."""

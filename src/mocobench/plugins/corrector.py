@@ -1,9 +1,8 @@
 """Applying a method to a scan of the user's, where no reference would show a harm."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
-import numpy as np
+import torch
 from torch import Tensor
 
 from mocobench.core.scan import Result, Scan
@@ -22,10 +21,9 @@ NO_EVIDENCE = "no evidence of motion"
 AT_REST = 0.5
 
 
-class Outcome(NamedTuple):
-    image: np.ndarray
-    """Magnitudes (readout, phase)."""
-    action: str
+@dataclass(frozen=True)
+class Correction(Result):
+    action: str = ""
     """What was done, in words."""
 
 
@@ -38,29 +36,33 @@ class Corrector:
     needs_evidence: bool
     """Whether to run the method only on slices that show motion of a kind that it is made for."""
 
-    def apply(self, scan: Scan) -> Outcome:
+    def apply(self, scan: Scan, seed: int = 0) -> Correction:
         before = uncorrected(scan)
         try:
             if not scan.measured.any():
                 raise Skip("it is blank")
-            scan = infer_shots(scan) if self.is_raw else scan
+            scan = infer_shots(scan) if self.is_raw and _lacks_order(scan) else scan
             mask = self._detect(scan)
             if self.is_raw and self.needs_evidence:
                 self._check_motion(scan, mask)
-            result = self.method.correct(scan.to(scan.kspace.device), 0, mask)
+            result = self.method.correct(scan.to(scan.kspace.device), seed, mask)
         except Skip as reason:
-            return Outcome(before, f"left as it was: {reason}")
-        after = result.image.abs().float().numpy()
-        if np.array_equal(after, before):
+            return Correction(before, action=f"left as it was: {reason}")
+        if torch.equal(result.image.abs().float(), before.abs()):
             looked = result.poses is not None or result.mask is not None
-            return Outcome(before, f"left as it was: {NO_EVIDENCE}" if looked else "left as it was")
-        return Outcome(after, ", ".join(self._describe(scan, result)))
+            action = f"left as it was: {NO_EVIDENCE}" if looked else "left as it was"
+        else:
+            action = ", ".join(self._describe(scan, result))
+        shots = scan.shots.cpu() if result.shots is None else result.shots
+        return Correction(**vars(replace(result, shots=shots)), action=action)
 
     def _detect(self, scan: Scan) -> Tensor | None:
         found = self.detector.correct(scan, 0).mask if self.detector else None
         return None if found is None else found.to(scan.kspace.device)
 
     def _check_motion(self, scan: Scan, mask: Tensor | None) -> None:
+        if scan.dimensions != 2:
+            raise Skip("only 2D scans can be tested for motion")
         found = estimate_motion(scan, mask, Reach())
         if found.poses is None or found.mask is None or not found.mask.any():
             raise Skip(NO_EVIDENCE)
@@ -83,16 +85,23 @@ class Corrector:
         if result.mask is not None:
             parts.append(f"on {int(result.mask.sum())} of {int(scan.measured.sum())} lines")
         if result.poses is not None:
-            turn, shift = result.poses[:, 0].abs().max(), result.poses[:, 1:].norm(dim=1).max()
+            turn = result.poses[..., : -scan.dimensions].abs().max()
+            shift = result.poses[..., -scan.dimensions :].float().norm(dim=-1).max()
             parts.append(f"by up to {turn:.1f}° and {shift:.1f} mm")
         if not self.is_raw:
             return [*parts, "with no test for motion, which needs raw data"]
+        if scan.order_known:
+            return parts
         if scan.is_multishot:
             return [*parts, f"in {int(scan.shots.max()) + 1} interleaved shots found from the data"]
         return [*parts, "taken as acquired line by line"]
 
 
-def uncorrected(scan: Scan) -> np.ndarray:
-    if not scan.measured.any():
-        return np.zeros(scan.kspace.shape[1:], np.float32)
-    return scan.image().abs().numpy(force=True)
+def _lacks_order(scan: Scan) -> bool:
+    """Whether nothing has told its shots yet, and they can be sought."""
+    return not scan.order_known and not scan.is_multishot and scan.dimensions == 2
+
+
+def uncorrected(scan: Scan) -> Tensor:
+    """On the CPU."""
+    return (scan.image() if scan.measured.any() else torch.zeros_like(scan.kspace[0])).cpu()

@@ -1,6 +1,7 @@
 """The one way in which any method is trained and applied."""
 
 import random
+import textwrap
 import time
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
@@ -16,9 +17,10 @@ from torch import Tensor, nn
 from mocobench.core.motion import Motion
 from mocobench.core.scan import Result, Scan
 from mocobench.core.store import read_record
-from mocobench.errors import Skip, UserError
+from mocobench.errors import Skip, UserError, unknown
 from mocobench.physics.geometry import POSE_SIZE
 from mocobench.plugins.declaration import read_method
+from mocobench.plugins.job_state import as_in_a_job
 from mocobench.plugins.loading import Functions, fresh
 from mocobench.plugins.training import Training, load_weights, weights_of
 
@@ -52,6 +54,18 @@ class Method:
             changed.values = self.values | {key: steps}
         return changed
 
+    def with_parameters(self, chosen: Mapping[str, Any]) -> "Method":
+        """With other values for parameters of `correct`. Training has settled the rest."""
+        declaration, changed = self.declaration, copy(self)
+        changed.values = dict(self.values)
+        valid = declaration.functions["correct"].parameters
+        for setting, value in chosen.items():
+            if (name := setting.removeprefix("correct.")) not in valid:
+                raise unknown(f"parameter of correct() in {declaration.path.name}:", name, valid)
+            key = declaration.key("correct", name)
+            changed.values[key] = declaration.resolve({key: value})[key]
+        return changed
+
     def train(self, training: Training, seed: int) -> dict[str, np.ndarray]:
         """The trained weights, which are all that `correct` gets from the training."""
         with self._fresh() as functions:
@@ -62,6 +76,13 @@ class Method:
 
     def load(self, weights: Path) -> None:
         self._weights = read_record(weights)
+
+    def network(self) -> nn.Module:
+        """The network, as `correct` gets it."""
+        if not self.declaration.is_trained:
+            raise UserError(f"{self.declaration.path} has no network.")
+        with as_in_a_job(), self._fresh() as functions:
+            return self._trained_network(functions)
 
     def correct(
         self, scan: Scan, seed: int, mask: Tensor | None = None, truth: Motion | None = None
@@ -81,10 +102,7 @@ class Method:
         supplied = {name: value for name, value in available.items() if value is not None}
         with self._fresh() as functions:
             if self.declaration.is_trained:
-                model = self._network(functions, 0)
-                if self._weights is not None:
-                    load_weights(model, self._weights)
-                supplied["model"] = model.eval().requires_grad_(False)
+                supplied["model"] = self._trained_network(functions)
             seed_everything(seed)
             started = time.perf_counter()
             returned = functions["correct"](**supplied)
@@ -98,6 +116,19 @@ class Method:
     def _network(self, functions: Functions, seed: int) -> nn.Module:
         seed_everything(seed)
         return functions["network"]().to(self.device)
+
+    def _trained_network(self, functions: Functions) -> nn.Module:
+        model = self._network(functions, 0)
+        try:
+            if self._weights is not None:
+                load_weights(model, self._weights)
+        except RuntimeError as error:
+            cause = textwrap.shorten(str(error).partition("\n")[2] or str(error), 200)
+            raise UserError(
+                f"The trained weights do not fit the network of {self.declaration.path} ({cause}). "
+                "Restore the network, or run the benchmark again to train this one."
+            ) from None
+        return model.eval().requires_grad_(False)
 
 
 def seed_everything(seed: int) -> None:

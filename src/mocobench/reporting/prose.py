@@ -3,8 +3,8 @@
 from mocobench.evaluation.statistics import ALPHA, subjects_needed
 from mocobench.privacy import hide_paths, without_paths
 from mocobench.reporting.detection import count_lines
-from mocobench.reporting.records import MethodRecord, MotionRecord
 from mocobench.reporting.run import Run
+from mocobench.runs.records import MethodRecord, MotionRecord
 
 TRAJECTORIES = {
     "still": "no motion",

@@ -2,13 +2,20 @@
 
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from mocobench.core.files import check_version, reading, write_text
 from mocobench.plugins.motion_model import KINDS, kinds_in
 from mocobench.privacy import hide_paths
-from mocobench.reporting.records import MetricRecord, RunRecord
+from mocobench.runs.records import MetricRecord
+from mocobench.runs.stored import StoredRun
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from mocobench.runs.replay import Replay
 
 TEXT_COLUMNS = (
     *("scenario", "method", "case", "subject", "slice", "status", "reason"),
@@ -32,27 +39,39 @@ def read_csv(path: Path) -> pd.DataFrame:
         return table.replace(r"^'", "", regex=True)
 
 
-class Run:
-    def __init__(self, folder: str | Path, tables: Path | None = None) -> None:
-        """`tables` holds `run.json` and the CSV files, where they are not yet in `folder`."""
-        self.folder = Path(folder).expanduser()
-        self._tables = tables or self.folder
-        self.record = RunRecord.load(self._tables / "run.json")
-        self.settings = self.record.settings
-        self.cases = self.record.cases
-        self.scenarios = {scenario.name: scenario for scenario in self.record.scenarios}
-        self.methods = {method.name: method for method in self.record.methods}
-        self.metrics = {metric.name: metric for metric in self.record.metrics}
+class Run(StoredRun):
+    """A finished run's scores, cases, results and models."""
 
-    def __repr__(self) -> str:
-        return f"Run({str(self.folder)!r})"
+    def model(self, method: str, scenario: str | None = None) -> "nn.Module":
+        """A trained network, once today's code has reproduced a stored result with it."""
+        from mocobench.runs.lending import lend  # Tables and reports need no torch.
+
+        return lend(self, method, self.scenario_or_first(scenario)).network()
+
+    def replay(
+        self, method: str, scenario: str | None = None, case: str | None = None, device: str = "cpu"
+    ) -> "Replay":
+        """By default, the first case on which the method failed, or else the first of all."""
+        from mocobench.runs.replay import Replay, as_edited
+
+        failed = self.scores.query("method == @method and status == 'failed'")
+        for column, wanted in {"scenario": scenario, "case": case}.items():
+            failed = failed if wanted is None else failed[failed[column] == wanted]
+        if not failed.empty:
+            scenario, case = failed.iloc[0][["scenario", "case"]]
+        scenario, case = self.scenario_or_first(scenario), self.cases[0] if case is None else case
+        return Replay.load(self, method, scenario, case, as_edited(self, method, scenario, device))
+
+    @cached_property
+    def metrics(self) -> dict[str, MetricRecord]:
+        return {metric.name: metric for metric in self.record.metrics}
 
     @cached_property
     def scores(self) -> pd.DataFrame:
         """One row for each scenario, method and case."""
-        scores = read_csv(self._tables / "scores.csv")
+        scores = read_csv(self.tables / "scores.csv")
         scores["reason"] = scores["reason"].map(hide_paths, na_action="ignore")
-        with reading(self._tables / "scores.csv"):
+        with reading(self.tables / "scores.csv"):
             expected = len(self.cases) * len(self.methods) * len(self.scenarios)
             if len(scores) != expected:
                 raise ValueError(f"it has {len(scores)} rows of {expected}")
@@ -60,7 +79,7 @@ class Run:
 
     @cached_property
     def detector_scores(self) -> pd.DataFrame | None:
-        return read_csv(self._tables / "detector.csv") if self.record.detector else None
+        return read_csv(self.tables / "detector.csv") if self.record.detector else None
 
     def distinct(self, column: str) -> list[str]:
         """The values in a text column of the scores, which an earlier release may not have."""
@@ -116,10 +135,3 @@ class Run:
         rows = self.scores[self.scores["scenario"] == scenario]
         means = rows.groupby("case")[self.main_metric.name].mean().sort_values(kind="stable")
         return means.index[(len(means) - 1) // 2]
-
-    def case_path(self, scenario: str, case: str) -> Path:
-        return self.folder / self.scenarios[scenario].cases / f"{case}.h5"
-
-    def result_path(self, method: str, scenario: str, case: str) -> Path:
-        entries = {entry.name: entry for entry in self.record.methods_and_detector}
-        return self.folder / entries[method].scenarios[scenario].results / f"{case}.h5"

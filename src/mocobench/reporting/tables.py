@@ -6,8 +6,8 @@ import pandas as pd
 
 from mocobench.reporting import detection, prose, published
 from mocobench.reporting.comparisons import significant_leaders
-from mocobench.reporting.records import MetricRecord
 from mocobench.reporting.run import Run
+from mocobench.runs.records import MetricRecord
 
 COSTS = {"seconds": "Seconds", "peak_memory_mb": "Memory (MB)", "training_seconds": "Training (s)"}
 ESTIMATES = {

@@ -1,0 +1,1 @@
+"""What `import mocobench` offers, for arrays as researchers have them."""

@@ -1,0 +1,1 @@
+"""Finished runs: what they recorded, and using their cases and trained models again."""
