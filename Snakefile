@@ -1,32 +1,34 @@
 # snakemake --cores all [--config KEY=VALUE ...]. The keys are in docs/configuration.md.
 
-from mocobench.command_line import as_typed
-from mocobench.workflow.benchmark import Benchmark
+from snakemake.utils import min_version
 
-given = workflow.config_settings
-bench = Benchmark(
-    as_typed(config, given.configfiles, given.config_args), on_node=workflow.remote_exec
-)
+min_version("9.27")
+
+
+include: "workflow/rules/common.smk"
 
 
 rule all:
     default_target: True
     input:
-        list(bench.plan.jobs),
+        expand(f"{OUT}{{table}}", table=TABLES),
 
 
-include: "workflow/rules/stages.smk"
+include: "workflow/rules/data.smk"
+include: "workflow/rules/simulate.smk"
+include: "workflow/rules/train.smk"
+include: "workflow/rules/correct.smk"
+include: "workflow/rules/score.smk"
+include: "workflow/rules/report.smk"
 
 
 onstart:
-    bench.start(
-        workflow.resource_settings.cores or 1, on_cluster=workflow.non_local_exec
-    )
+    launch.start()
 
 
 onsuccess:
-    bench.finish()
+    launch.finish(succeeded=True)
 
 
 onerror:
-    bench.finish()
+    launch.finish(succeeded=False)

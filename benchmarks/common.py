@@ -13,6 +13,7 @@ from mocobench.config import load_settings
 from mocobench.data.cataloguing import build_catalog
 from mocobench.data.prepare import prepare_slices
 from mocobench.data.settings import DataSettings
+from mocobench.devices import THREAD_VARIABLES
 from mocobench.physics.fourier import resize_centred
 from mocobench.physics.groups import line_groups
 from mocobench.plugins.discovery import find_method
@@ -20,7 +21,6 @@ from mocobench.plugins.method import Method
 from mocobench.tracks.simulated.scenario import Scenario
 from mocobench.tracks.simulated.simulate import simulate
 from mocobench.workflow.estimate import time_call
-from mocobench.workflow.job import THREAD_VARIABLES
 
 
 def phantom_slice(shape=(320, 320)):

@@ -15,9 +15,9 @@ import torch
 from benchmarks.common import alone, method_seconds, paper_case, peak_gigabytes, seconds
 from benchmarks.plain_port import PlainFit
 from methods.ddo_in import DualDomainLoss
+from mocobench.core.provenance import hardware
 from mocobench.errors import UserError
 from mocobench.inr.fitting import InrSettings, fit_inr
-from mocobench.workflow.provenance import hardware
 
 STEPS = 200
 PUBLISHED = InrSettings(STEPS, 0.01, 0.01, levels=16, log2_table_size=19, backend="auto")

@@ -66,10 +66,10 @@ def test_snakemake_itself_keeps_a_folders_name(project):
     command = [sys.executable, "-m", "snakemake", "-n", "-s", PROJECT / "Snakefile"]
     options = ["--quiet", "host", "--config", "out=2024_01"]
     run = subprocess.run([*command, *options], capture_output=True, text=True)
-    assert "/2024_01/work/" in run.stdout + run.stderr
+    assert " 2024_01/work/" in run.stdout + run.stderr
 
 
-@pytest.mark.parametrize("moment", ["work/jobs/catalog/*.json", "waiting"])
+@pytest.mark.parametrize("moment", ["work/shelf/lock", "waiting"])
 def test_ctrl_c_ends_a_run_quietly(moment, project):
     project.add_method("waits", WAITS)
     with project.start(methods=["waits"]) as process:

@@ -2,7 +2,7 @@
 nolock: true
 rerun-incomplete: true
 keep-going: true
-# A result's path holds a digest of its settings and code, so Snakemake need not track them.
+# A path holds a digest of its settings, and each job records the code that it used.
 rerun-triggers: [mtime]
 scheduler: greedy
 quiet: [rules, host, reason]

@@ -56,6 +56,10 @@ def build_parser() -> ArgumentParser:
     debug.add_argument("--case", help="such as test-0000; default: likewise")
     debug.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
 
+    clean = commands.add_parser("clean", help="free the stored work that no present table needs")
+    clean.add_argument("outs", type=Path, metavar="OUT", nargs="*", help="default: results/*")
+    clean.add_argument("-n", "--dry-run", action="store_true", help="only say how much")
+
     compare = commands.add_parser("compare", help="show where two runs differ")
     compare.add_argument("first", type=Path, metavar="A")
     compare.add_argument("second", type=Path, metavar="B")

@@ -16,6 +16,7 @@ from filelock import FileLock, Timeout
 
 from mocobench.errors import UserError
 
+THREAD_VARIABLES = ("OMP", "MKL", "OPENBLAS", "NUMBA")
 DRIVER_FILES = (Path("/dev/nvidiactl"), Path("/dev/dxg"))
 # torch lists a GPU that it has no kernels for, so one must run.
 TRIAL = "import torch; (torch.ones(2, device='cuda') * 2).sum().item()"

@@ -8,10 +8,10 @@ if TYPE_CHECKING:
     import numpy as np
 
 
-def digest(*identity: object) -> str:
-    """Twelve hex digits that stand for any JSON-like values."""
+def digest(*identity: object, digits: int = 12) -> str:
+    """Hex digits that stand for any JSON-like values."""
     text = json.dumps(identity, sort_keys=True, default=str)
-    return hashlib.sha256(text.encode()).hexdigest()[:12]
+    return hashlib.sha256(text.encode()).hexdigest()[:digits]
 
 
 def array_digest(array: "np.ndarray") -> str:

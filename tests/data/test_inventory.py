@@ -1,37 +1,22 @@
 import pytest
 from pydantic import ValidationError
 
-from mocobench.data.inventory import fingerprint
+from mocobench.data.inventory import check_sources, telling_files
 from mocobench.data.settings import DataSettings
 from mocobench.errors import UserError
-from tests.scan_files import heads, write_nifti
 
 
-def test_the_fingerprint_follows_scans_and_the_manifest_alone(three_people):
-    settings = DataSettings(folder=three_people)
-    seen = [fingerprint(settings)]
-    (three_people / "notes.txt").write_text("stray")
-    assert fingerprint(settings) == seen[0]
-    for change in (
-        lambda: write_nifti(three_people / "new.nii", heads()),
-        lambda: write_nifti(three_people / "new.nii", heads(0, 5)),
-        lambda: (three_people / "Manifest.CSV").write_text("file\nsub-0"),
-        lambda: (three_people / "Manifest.CSV").write_text("file\nsub-1"),
-    ):
-        change()
-        seen.append(fingerprint(settings))
-    assert len(set(seen)) == 5
-
-
-def test_each_source_has_its_own_fingerprint():
-    sources = ("phantom", "open-ms", "m4raw", "ixi")
-    assert len({fingerprint(DataSettings(source=source)) for source in sources}) == 4
+def test_a_catalog_depends_on_scans_sidecars_and_the_manifest_alone(three_people):
+    scans = telling_files(three_people)
+    for name in ("notes.txt", "Manifest.CSV", "a.json"):
+        (three_people / name).write_text("text")
+    assert telling_files(three_people) == [*scans, "Manifest.CSV", "a.json"]
 
 
 def test_folders_without_scans(tmp_path):
     def refuses(message, **settings):
         with pytest.raises(UserError, match=message):
-            fingerprint(DataSettings(**settings))
+            check_sources(DataSettings(**settings))
 
     refuses("data=FOLDER", source="folder")
     refuses("nowhere does not exist", folder=tmp_path / "nowhere")

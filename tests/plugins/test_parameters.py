@@ -7,10 +7,10 @@ import pytest
 from mocobench.cli import main
 from mocobench.config import load_settings
 from mocobench.errors import UserError
+from mocobench.lineup import entrants
 from mocobench.plugins.contract import sample_case
 from mocobench.plugins.declaration import read_method
 from mocobench.plugins.method import Method
-from mocobench.workflow.lineup import table_rows
 
 SHARED = """
 import torch
@@ -33,7 +33,7 @@ def used(method):
 
 
 def rows(**settings):
-    return table_rows(load_settings({"methods": ["mine"]} | settings))
+    return entrants(load_settings({"methods": ["mine"]} | settings))
 
 
 @pytest.fixture

@@ -58,7 +58,7 @@ def test_failing_methods_cost_no_other_its_work(project):
     outcomes = project.scores().droplevel(["scenario", "case"])
     for name, (_, reason) in FAULTY.items():
         assert f"{name} failed on 1 case:\n  light test-0000" in output
-        assert f"log: {project.out}/logs/correct/{name}-" in output
+        assert f"log: {project.out}/logs/correct/{name}_light-" in output
         assert reason in outcomes["reason"][name]
     assert table.count("1 of 1 cases failed") == len(FAULTY)
     assert "1 of 1 cases skipped: not mine" in table
@@ -84,13 +84,13 @@ def test_a_run_killed_at_every_stage_ends_as_an_unbroken_one(project, tmp_path):
     settings = {"methods": ["learner"], "n_test": 3}
     finished = {}
     for made in [
-        "work/jobs/catalog/*.json",
-        "work/prepare/*/t*.h5",
-        "work/simulate/*/t*.h5",
-        "work/train/*.checkpoints/fit*.h5",
-        "work/correct/*/t*.h5",
-        "work/score/*/t*.json",
-        "figures/*.png",
+        "work/shelf/catalog/*.json",
+        "work/shelf/prepare/[!.]*.h5",
+        "work/shelf/simulate/[!.]*.h5",
+        "work/shelf/train/*.checkpoints/fit*.h5",
+        "work/shelf/correct/[!.]*.h5",
+        "work/shelf/score/[!.]*.json",
+        "work/report/*/figures/*.png",
     ]:
         with project.start(**settings) as process:
             wait_for(project, made, process)
@@ -131,7 +131,7 @@ def test_a_second_live_run_is_refused(project):
     )
     with project.start(methods=["waits"]) as first:
         try:
-            wait_for(project, "work/jobs/*/*.json", first)
+            wait_for(project, "work/catalog/*.json", first)
             assert "Another run is using" in project.run(fails=True)
         finally:
             (project.folder / "go").touch()
@@ -142,10 +142,12 @@ def test_a_second_live_run_is_refused(project):
 def test_a_damaged_case_is_named_and_deleting_it_is_the_remedy(project):
     project.run()
     before = project.scores()["mae"].tolist()
-    case = min(project.stored("simulate"))
+    case = min(project.out.glob("work/simulate/*/*.h5"))
     case.write_bytes(case.read_bytes()[:5000])
     project.add_method("plain", PLAIN)
-    assert f"{case} is damaged" in project.run(methods=["plain"], fails=True)
+    assert f"{case.relative_to(project.folder)} is damaged" in project.run(
+        methods=["plain"], fails=True
+    )
     case.unlink()
     project.run(methods=["plain"])
     assert project.scores()["mae"].tolist() == before

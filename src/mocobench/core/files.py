@@ -29,6 +29,11 @@ def write_text(path: Path, text: str) -> None:
         scratch.write_text(text, encoding="utf-8")
 
 
+def failure_path(path: Path) -> Path:
+    """Where the reason is kept when `path` could not be made."""
+    return Path(f"{path}.failed")
+
+
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
     """Turn any failure to read a stored file into an error that names it."""

@@ -27,3 +27,8 @@ def read_record(path: Path) -> dict[str, Any]:
         check_version(path, file.attrs["format_version"])
         arrays = {name: np.asarray(file[name][()]) for name in file}
         return json.loads(file.attrs["fields"]) | arrays
+
+
+def case_names(split: str, count: int) -> list[str]:
+    """A folder of slices, cases or results has a record of each name."""
+    return [f"{split}-{index:04d}" for index in range(count)]

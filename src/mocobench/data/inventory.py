@@ -1,6 +1,5 @@
 """What a folder holds, found without reading any scan. It runs whenever a workflow is planned."""
 
-import hashlib
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -8,9 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from mocobench.data.settings import DataSettings
-from mocobench.data.sources import SOURCES
 from mocobench.errors import UserError
-from mocobench.seeds import digest
 
 Kind = Literal["HDF5", "NIfTI", "DICOM"]
 _EXTENSIONS: dict[Kind, tuple[str, ...]] = {
@@ -30,17 +27,19 @@ class Listing:
     others: list[str]
 
 
-def fingerprint(settings: DataSettings) -> str:
-    """A digest that changes whenever the scans or the manifest do."""
-    if settings.synthetic:
-        return digest("phantom")
+def check_sources(settings: DataSettings) -> None:
+    """Refuse a folder or a manifest that is not there, before any job starts."""
     folder = user_folder(settings)
-    manifest = find_manifest(settings, folder)
-    listed = manifest and hashlib.sha256(manifest.read_bytes()).hexdigest()
-    if folder is None:
-        return digest(SOURCES[settings.source].files, listed)
-    stats = {name: (folder / name).stat() for name in list_folder(folder).scans}
-    return digest([(name, stat.st_size, stat.st_mtime_ns) for name, stat in stats.items()], listed)
+    find_manifest(settings, folder)
+    if folder:
+        list_folder(folder)
+
+
+def telling_files(folder: Path) -> list[str]:
+    """The files that a catalog depends on: the scans, their sidecars and the manifest."""
+    listing = list_folder(folder)
+    others = (name for name in listing.others if name.lower().endswith((".json", MANIFEST_NAME)))
+    return [*listing.scans, *others]
 
 
 def user_folder(settings: DataSettings) -> Path | None:

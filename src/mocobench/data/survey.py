@@ -5,11 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from tqdm import tqdm
 
+from mocobench.core.facts import content
+from mocobench.core.journal import JOURNAL, sha256
 from mocobench.data.anatomy import check_path
 from mocobench.data.formats.dicom import series_of
 from mocobench.data.formats.opening import blaming, open_volume
@@ -163,7 +166,12 @@ class Survey:
             scan.checksum = _checksum(paths)
             if scan.checksum in GHOSTED:
                 raise NotAScan("This open-ms volume has real motion ghosts, so it is no reference.")
-            scan.slices, has_air = choose_slices(volume, self.settings, row.slices)
+            # This reads every slice, so a catalog that was cut short must not do it again.
+            settings = self.settings.model_dump(exclude={"folder", "manifest", "split", "matrix"})
+            scan.slices, has_air = JOURNAL.recall(
+                (_own_code(), scan.checksum, settings, row.slices),
+                lambda: choose_slices(volume, self.settings, row.slices),
+            )
         if has_air:
             self.left_out["They hold only air."].append(f"slices of {scan.label}")
         return scan
@@ -173,6 +181,11 @@ class Survey:
         if wanted and contrast not in wanted:
             return f"Its contrast is {contrast}, and `contrasts` is {some(wanted)}."
         return f"It is narrower than `min_width`, {width}." if min(shape) < (width or 0) else None
+
+
+@cache
+def _own_code() -> str:
+    return content(Path(__file__).parent)
 
 
 def _row_of(files: list[str], rows: dict[str, Row]) -> Row:
@@ -185,10 +198,7 @@ def _names_file(row: Row, name: str) -> bool:
 
 def _checksum(paths: list[Path]) -> str:
     """A file's SHA-256, or for a series the SHA-256 of its files' sorted ones."""
-    sums = []
-    for path in paths:
-        with path.open("rb") as file:
-            sums.append(hashlib.file_digest(file, "sha256").hexdigest())
+    sums = [JOURNAL.about(path, sha256) for path in paths]
     return sums[0] if len(sums) == 1 else hashlib.sha256("".join(sorted(sums)).encode()).hexdigest()
 
 

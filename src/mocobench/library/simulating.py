@@ -17,7 +17,7 @@ from mocobench.errors import UserError, unknown
 from mocobench.library.arrays import as_image, peak_of, single
 from mocobench.physics.fourier import resize_centred
 from mocobench.plugins.job_state import as_in_a_job
-from mocobench.seeds import derive_seed
+from mocobench.seeds import array_digest, derive_seed, digest
 from mocobench.tracks.simulated import simulate as simulator
 from mocobench.tracks.simulated.scenario import Scenario
 
@@ -48,7 +48,7 @@ def simulate(
     image = as_image(image, "image")
     if min(image.shape) < SMALLEST_SIDE:
         raise UserError(f"The image has shape {tuple(image.shape)}, too small to hold a head.")
-    peak = peak_of(image, "image")
+    peak, source = peak_of(image, "image"), array_digest(image.numpy())
     image = single(image / peak)
     has_phase = image.is_complex() and bool(image.imag.any())
     still = Slice(
@@ -60,6 +60,7 @@ def simulate(
         measured=np.ones(image.shape[1], bool),
         # As in a run, an image with a phase is taken to bring its own noise.
         synthesised=not has_phase or "noise" in settings,
+        identity=digest(source, _pixel_size(spacing), "noise" in settings),
     )
     case = simulator.simulate(still, motion, int(seed))
     scan = replace(case.scan, kspace=peak * case.scan.kspace)

@@ -69,6 +69,18 @@ class Declaration:
         return tuple(stated) if isinstance(stated, tuple | list | set) else (stated,)
 
     @property
+    def depends_on(self) -> list[Path]:
+        """The files and folders that it says it uses. Relative ones start beside it."""
+        stated = self.constants.get("DEPENDS_ON", ())
+        names = [stated] if isinstance(stated, str) else stated
+        return [self.path.parent / Path(name).expanduser() for name in names]
+
+    @property
+    def conda(self) -> Path | None:
+        """The file of the conda environment that its jobs need."""
+        return (name := self.constants.get("CONDA")) and self.path.parent / name
+
+    @property
     def parameters(self) -> dict[str, Parameter]:
         """By key: the name, or `function.name` where several functions have that name."""
         return {
@@ -149,12 +161,13 @@ def _read(path: Path, supplied: Mapping[str, tuple[str, ...]], example: str) -> 
         raise UserError(f"{path}, line {error.lineno}: {error.msg}. Mend the file.") from None
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}. Restore or reinstall it.") from None
-    functions, constants = {}, {}
+    functions, constants, assigned = {}, {}, set()
     for node in module.body:
         match node:
             case ast.FunctionDef(name=name) if name in supplied:
                 functions[name] = _read_function(path, node, supplied[name])
             case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
+                assigned.add(name)
                 with suppress(ValueError, TypeError):  # Only plain values can be read unrun.
                     constants[name] = ast.literal_eval(node.value or "None")
     if next(iter(supplied)) not in functions:
@@ -162,6 +175,8 @@ def _read(path: Path, supplied: Mapping[str, tuple[str, ...]], example: str) -> 
             f"{path} needs a function such as '{example}'. If the file is a helper, start its "
             "name with an underscore."
         )
+    if unread := {"DEPENDS_ON", "CONDA"} & assigned - constants.keys():
+        raise UserError(f"{path}: give {min(unread)} as plain text, which counts from its folder.")
     summary = (ast.get_docstring(module) or "").partition("\n")[0]
     return Declaration(path, summary, constants, functions)
 

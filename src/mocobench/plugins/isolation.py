@@ -9,7 +9,6 @@ import builtins
 import os
 import re
 import sys
-import sysconfig
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, chdir, contextmanager, suppress
@@ -22,9 +21,8 @@ import numpy as np
 import torch
 
 from mocobench.denormals import flushes_denormals
-from mocobench.project import LIBRARY_FOLDERS, PACKAGE
+from mocobench.project import PACKAGE, is_installed
 
-STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 MISSING = object()
 
 
@@ -58,8 +56,7 @@ def isolated(home: Path) -> Iterator[None]:
         path = Path(file)
         if not path.is_absolute() or path.is_relative_to(PACKAGE):
             return False
-        installed = path.is_relative_to(STANDARD_LIBRARY) or LIBRARY_FOLDERS & set(path.parts)
-        return path.is_relative_to(home) or not installed
+        return path.is_relative_to(home) or not is_installed(path)
 
     with ExitStack() as undo:
         for context in (chdir(Path.cwd()), warnings.catch_warnings(), np.errstate(**np.geterr())):

@@ -12,6 +12,7 @@ from typing import Any
 
 from mocobench.plugins.declaration import Declaration
 from mocobench.plugins.isolation import isolated
+from mocobench.plugins.usage import RECORDER, existing
 from mocobench.seeds import digest
 
 Functions = dict[str, Callable[..., Any]]
@@ -23,7 +24,8 @@ def fresh(plugin: Declaration, values: Mapping[str, Any]) -> Iterator[Functions]
     """The plugin's functions with their parameters, from a module that lasts for this block."""
     root = next(folder for folder in plugin.path.parents if not (folder / "__init__.py").exists())
     parts = plugin.path.relative_to(root).parts
-    with isolated(root / parts[0]):
+    named = [plugin.path, *plugin.depends_on, *_paths_in(values)]
+    with isolated(root / parts[0]), RECORDER.watching(root / parts[0], named):
         # Last, so that helpers beside the file are found but a method called `json` harms nothing.
         sys.path.append(str(root))
         if len(parts) > 1:
@@ -31,6 +33,14 @@ def fresh(plugin: Declaration, values: Mapping[str, Any]) -> Iterator[Functions]
         else:
             module = _run_file(plugin.path)
         yield {name: partial(_call, plugin, module, name, values) for name in plugin.functions}
+
+
+def _paths_in(value: Any) -> list[Path]:
+    """The files and folders that parameters name, at any depth."""
+    if isinstance(value, Mapping | list | tuple):
+        parts = value.values() if isinstance(value, Mapping) else value
+        return [path for part in parts for path in _paths_in(part)]
+    return existing(value) if isinstance(value, str) else []
 
 
 def _run_file(path: Path) -> ModuleType:

@@ -1,1 +1,1 @@
-"""Finished runs: what they recorded, and using their cases and trained models again."""
+"""Output folders: what a run keeps there, and using its cases and trained models again."""

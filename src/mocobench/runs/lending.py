@@ -4,10 +4,12 @@ from bdb import BdbQuit
 from itertools import islice
 from pathlib import Path
 
+from mocobench.core.facts import Present
 from mocobench.errors import UserError
 from mocobench.plugins.declaration import read_method
 from mocobench.plugins.method import Method
 from mocobench.runs.replay import Replay, file_of
+from mocobench.runs.shelf import Shelf
 from mocobench.runs.stored import StoredRun
 
 # A case that the method left alone proves little, so this many are searched for a better one.
@@ -29,13 +31,15 @@ def lend(
     }
     if files.model is None and not declaration.is_trained:
         return Method(path, parameters, device)
-    weights, names = run.model_path(row, scenario), _finished_cases(run, row, scenario)
+    weights = run.model_path(row, scenario)
     try:
         method = Method(path, parameters, device)
     except UserError as error:
         raise _refusal(run, row, path, str(error)) from None
     method.load(weights)
-    for name in names:
+    if Shelf(run.folder / "work", Present()).would_repeat(run.folder / files.results, path):
+        return method
+    for name in _finished_cases(run, row, scenario):
         if (replay := Replay.load(run, row, scenario, name, method)).is_telling:
             break
     try:

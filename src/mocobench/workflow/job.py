@@ -1,60 +1,62 @@
-"""`python -m mocobench.workflow job STAMP LOG`: what every rule runs."""
+"""`python -m mocobench.workflow job PARAMS OUTPUT LOG CORES --INPUT PATH...`: what a rule runs."""
 
+import json
 import os
 import sys
-import time
-from contextlib import nullcontext
+import sysconfig
+from argparse import ArgumentParser
 from pathlib import Path
+from typing import Any
 
-from mocobench.core.files import read_json, write_json, write_text
-from mocobench.devices import own_gpu
+from mocobench.core.files import failure_path, write_text
+from mocobench.devices import THREAD_VARIABLES
 from mocobench.errors import UserError
-from mocobench.workflow.sources import code_digest
-from mocobench.workflow.tasks import FALLIBLE_RULES, Job, Task, failure_path
-from mocobench.workflow.worker import Worker
-
-THREAD_VARIABLES = ("OMP", "MKL", "OPENBLAS", "NUMBA")
+from mocobench.seeds import digest
 
 
-def run_job(job: Job, log: Path) -> None:
+def run(inputs: dict[str, Any], **job: Any) -> None:
+    # NumPy reads the number of threads as it loads.
+    from mocobench.workflow.runner import Runner
+    from mocobench.workflow.score_table import score
+
+    runner = Runner(**job)
+    output, failed = runner.output, False
+    runner.shelf.receipt(output).unlink(missing_ok=True)
+    if runner.rule == "score":
+        failed = score(runner, inputs["case"], inputs["results"])
+    elif runner.rule == "report":  # It is never reused, since it moves into place.
+        task = runner.task(digest(output.name), "", {"draft": output, "log": runner.log})
+        runner.entries += [end for end in runner.carry_out([task]) if isinstance(end, Path)]
+    elif runner.split:
+        output.mkdir(exist_ok=True)
+        failed = runner.make({output / f"{case}.h5": _at(inputs, case) for case in runner.cases})
+    else:
+        failed = runner.make({output: inputs})
+        output.touch()  # Without a file, Snakemake would leave out the report.
+    runner.shelf.sign(output, runner.entries, not failed)
+
+
+def _at(inputs: dict[str, Any], case: str) -> dict[str, Any]:
+    """The inputs of one case. A folder holds a file for each."""
+    return {
+        name: path / f"{case}.h5" if isinstance(path, Path) and path.is_dir() else path
+        for name, path in inputs.items()
+    }
+
+
+def main(params: str, output: str, log: str, cores: str, *words: str) -> None:
+    parser, job = ArgumentParser(), json.loads(params)
+    for option in (word for word in words if word.startswith("--")):
+        is_list = option in ("--weights", "--results")
+        parser.add_argument(option, type=Path, nargs="*" if is_list else "?")
     # The planned number and not the cores at hand, since rounding depends on it.
-    os.environ.update({f"{name}_NUM_THREADS": str(job.batch.threads) for name in THREAD_VARIABLES})
-    pending = job.pending()
-    if pending and code_digest(map(Path, job.batch.sources)) != job.batch.code:
-        raise UserError(f"The code of {job.batch.label} was edited during the run. Run again.")
-    worker = Worker(log)
+    os.environ.update({f"{name}_NUM_THREADS": str(job["threads"]) for name in THREAD_VARIABLES})
+    if job.pop("conda"):
+        sys.path.append(sysconfig.get_path("purelib", "venv", {"base": os.environ["CONDA_PREFIX"]}))
     try:
-        with own_gpu() if job.batch.gpu and pending else nullcontext():
-            for task in pending:
-                _run_task(job, task, worker, log)
-    finally:
-        worker.stop()
-    Path(job.stamp).touch()
-
-
-def _run_task(job: Job, task: Task, worker: Worker, log: Path) -> None:
-    rule, failure = job.batch.rule, failure_path(task.output)
-    failure.unlink(missing_ok=True)
-    fallible = rule in FALLIBLE_RULES
-    for path in task.inputs if fallible else []:
-        if not Path(path).exists() and failure_path(path).exists():
-            write_json(failure, read_json(failure_path(path)))
-            return
-    started = time.perf_counter()
-    error = worker.run(rule, task, job.time_limit)
-    if error and not fallible:
-        raise UserError(error)
-    if error:
-        write_json(failure, {"reason": f"{rule}: {error}", "log": str(log)})
-        print(f"{rule} {task.title}: FAILED. {error}", file=sys.stderr)
-    elif (seconds := time.perf_counter() - started) > 10:
-        print(f"{rule} {task.title}: done in {seconds:.0f} s", file=sys.stderr)
-
-
-def main(stamp: str, log: str) -> None:
-    try:
-        run_job(Job.load(stamp), Path(log))
-    except UserError as error:
+        inputs = vars(parser.parse_args(words))
+        run(inputs, **job, output=Path(output), log=Path(log), cores=int(cores))
+    except (UserError, OSError) as error:
         # The run prints it last, below Snakemake's own notice.
-        write_text(failure_path(stamp), str(error))
+        write_text(failure_path(Path(log)), str(error))
         sys.exit(1)

@@ -8,13 +8,13 @@ import pytest
 from mocobench.core.files import read_json, write_json
 from mocobench.errors import UserError
 from mocobench.reporting.outputs import PLOTS
-from mocobench.workflow.output_folder import OutputFolder
-from mocobench.workflow.ownership import OUTPUT_NAME, outputs_in
+from mocobench.runs.output_folder import OutputFolder
+from mocobench.runs.ownership import OUTPUT_NAME, outputs_in
 
 OUTPUTS = ["figures/ranking.pdf", "report.html", "scores.csv", "table1.tex"]
 USERS = [
     *("figures/mine.png", "figures/.partial-notes", ".partial-notes", "previous/table1.tex"),
-    *("logs/mine.log", "work/lock", "work/train/mine.py", "table2.tex"),
+    *("logs/mine.log", "work/lock", "work/shelf/notes", "work/train/mine.py", "table2.tex"),
 ]
 
 

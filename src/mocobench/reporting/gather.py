@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mocobench.core.files import FORMAT_VERSION, read_json, write_json
+from mocobench.core.files import FORMAT_VERSION, failure_path, read_json, write_json
+from mocobench.core.provenance import provenance
 from mocobench.core.store import read_record
 from mocobench.data.catalog import Catalog
 from mocobench.privacy import hide_paths
 from mocobench.reporting.run import write_csv
-from mocobench.workflow.provenance import provenance
-from mocobench.workflow.tasks import failure_path
 
 
 def gather(out: Path, layout: dict[str, Any], target: Path) -> pd.DataFrame:
@@ -31,10 +30,16 @@ def gather(out: Path, layout: dict[str, Any], target: Path) -> pd.DataFrame:
     data = {name: getattr(catalog, name) for name in ("description", "subjects", "checksums")}
     write_json(target / "run.json", layout | {"data": data} | provenance())
 
-    scores = _table(out, layout["methods"], facts, [metric["name"] for metric in layout["metrics"]])
+    outcomes = {
+        (scenario["name"], row.pop("method"), row.pop("case")): row
+        for scenario in layout["scenarios"]
+        for row in read_json(out / scenario["scores"])["rows"]
+    }
+    metrics = [metric["name"] for metric in layout["metrics"]]
+    scores = _table(outcomes, layout["methods"], facts, metrics)
     _write(scores, target / "scores.csv")
     if detectors:
-        _write(_table(out, detectors, facts, []), target / "detector.csv")
+        _write(_table(outcomes, detectors, facts, []), target / "detector.csv")
     return scores[scores["status"] == "failed"]
 
 
@@ -49,6 +54,7 @@ def _case_facts(path: Path) -> dict[str, Any]:
     distances = np.abs(np.flatnonzero(case["mask"]) - len(case["mask"]) // 2)
     return {
         "subject": case["subject"],
+        "case_id": case["identity"],
         "slice": case["slice"],
         "corrupted_lines": len(distances),
         "centre_distance": distances.min() if len(distances) else None,
@@ -59,30 +65,37 @@ def _case_facts(path: Path) -> dict[str, Any]:
 def _record_winner(out: Path, method: dict[str, Any], files: dict[str, Any]) -> None:
     """Keep the parameters and weights that made this scenario's results."""
     choice, models = files.pop("choice"), files.pop("models")
-    chosen = read_json(out / choice) if choice and (out / choice).exists() else {"winner": 0}
+    is_chosen = choice and not failure_path(out / choice).exists()
+    chosen = read_json(out / choice) if is_chosen else {"winner": 0}
     files["parameters"] = method["candidates"][chosen["winner"]]
-    files["model"] = models[chosen["winner"]]
+    model = models[chosen["winner"]] if models else None
+    files["model"] = None if model and failure_path(out / model).exists() else model
     files["validation_means"] = chosen.get("means")
 
 
 def _table(
-    out: Path, methods: list[dict[str, Any]], facts: dict[str, dict[str, Any]], metrics: list[str]
+    outcomes: dict[tuple[str, str, str], dict[str, Any]],
+    methods: list[dict[str, Any]],
+    facts: dict[str, dict[str, Any]],
+    metrics: list[str],
 ) -> pd.DataFrame:
     rows = pd.DataFrame(
         {"scenario": scenario, "method": method["name"], "case": case}
         | known
-        | _outcome(out / method["scenarios"][scenario]["scores"] / f"{case}.json")
+        | outcomes[scenario, method["name"], case]
         for scenario, cases in facts.items()
         for method in methods
         for case, known in cases.items()
     )
     first = ["scenario", "method", "case", "subject", *metrics, "seconds", "status", "reason"]
-    first += ["peak_memory_mb", "training_seconds", "device", "backend", "log"]
+    first += [
+        "peak_memory_mb",
+        "training_seconds",
+        "device",
+        "backend",
+        "commit",
+        "hardware",
+        "log",
+    ]
     columns = first + [column for column in rows if column not in first]
     return rows.reindex(columns=columns).assign(format_version=FORMAT_VERSION)
-
-
-def _outcome(path: Path) -> dict[str, Any]:
-    return (
-        read_json(path) if path.exists() else {"status": "failed"} | read_json(failure_path(path))
-    )

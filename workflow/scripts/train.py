@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 
 from mocobench.core.case import Case
-from mocobench.core.store import write_record
+from mocobench.core.files import read_json, write_json
+from mocobench.core.store import case_names, write_record
 from mocobench.data.slices import Slice
 from mocobench.plugins.method import Method
 from mocobench.plugins.training import Training
+from mocobench.plugins.usage import RECORDER
 from mocobench.seeds import derive_seed
 from mocobench.tracks.simulated.scenario import Scenario
 from mocobench.tracks.simulated.simulate import simulate
@@ -25,17 +27,18 @@ def run(
     method: str,
     parameters: dict[str, Any],
     scenario: dict[str, Any],
-    stills: list[str],
-    count: int,
+    stills: Path,
     reuse: int,
     seed: int,
     device: str,
 ) -> None:
-    motion = Scenario(**scenario)
+    motion, seed = Scenario(**scenario), derive_seed(seed, "training")
+    count = len(list(stills.glob("train-*.h5")))
+    names = case_names("train", count)
 
     @lru_cache(256 if motion.coils == 1 and not motion.through_plane else 32)
     def still(index: int) -> Slice:
-        whole = Slice.load(Path(stills[index]))
+        whole = Slice.load(stills / f"{names[index]}.h5")
         coil_images = whole.coil_images if motion.coils > 1 else None
         return replace(
             whole, coil_images=coil_images, slab=whole.slab if motion.through_plane else None
@@ -46,10 +49,19 @@ def run(
         index = np.random.default_rng([seed, epoch]).permutation(count)[position]
         return simulate(still(index), motion, derive_seed(seed, number), device)
 
-    checkpoints = output.with_suffix(".checkpoints")
-    training = Training(
-        make_pair, seed, reuse=reuse, checkpoints=checkpoints, progress=console.progress
-    )
+    checkpoints = output.with_name(output.name.replace(".draft.h5", ".checkpoints"))
+    used = checkpoints / "facts.json"
+    if not (
+        used.exists() and RECORDER.present and RECORDER.present.holds(read_json(used)["facts"])
+    ):
+        shutil.rmtree(checkpoints, ignore_errors=True)
+
+    def progress(text: str) -> None:
+        """It comes before each checkpoint, which is of use only with the same code."""
+        write_json(used, {"facts": RECORDER.facts()})
+        console.progress(text)
+
+    training = Training(make_pair, seed, reuse=reuse, checkpoints=checkpoints, progress=progress)
     trainee = Method(Path(method), parameters, device)
     started = time.perf_counter()
     weights = trainee.train(training, seed)

@@ -3,13 +3,13 @@
 `run.json` lists the others with their checksums, and holds one of itself.
 """
 
-import hashlib
 import re
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from mocobench.core.files import read_json, write_json
+from mocobench.core.journal import sha256
 from mocobench.errors import UserError
 from mocobench.seeds import digest
 
@@ -38,7 +38,7 @@ def read_run_record(folder: Path) -> dict[str, Any] | None:
 
 def seal(folder: Path) -> None:
     """Note in `run.json` what the outputs beside it hold."""
-    files = {name: _checksum(folder / name) for name in outputs_in(folder) if name != RECORD}
+    files = {name: sha256(folder / name) for name in outputs_in(folder) if name != RECORD}
     record = read_json(folder / RECORD) | {"files": files}
     write_json(folder / RECORD, record | {"seal": digest(record)})
 
@@ -52,7 +52,7 @@ def foreign_outputs(folder: Path) -> list[str]:
         name for name in names if (folder / name).is_file() and not (folder / name).is_symlink()
     ]
     if "files" in record:
-        ours = [name for name in plain if record["files"].get(name) == _checksum(folder / name)]
+        ours = [name for name in plain if record["files"].get(name) == sha256(folder / name)]
         ours += [RECORD] * (record.pop("seal", None) == digest(record))
     else:
         ended = _end_of_run(folder)
@@ -66,7 +66,3 @@ def _end_of_run(folder: Path) -> float:
     stored = max((path.lstat().st_mtime for path in folder.glob("work/*/**/*")), default=0)
     # A copy gives every file a new time. With no later file to go by, allow for the figures.
     return stored + 2 if stored > started else started + 600
-
-
-def _checksum(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()

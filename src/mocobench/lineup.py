@@ -1,21 +1,28 @@
 """The rows, scenarios and metrics that a run's settings ask for."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
 from mocobench.config import Settings, Variant
 from mocobench.errors import UserError, unknown
+from mocobench.evaluation.settings import SMALLEST_MATRIX
 from mocobench.plugins.declaration import Declaration, read_method, read_metric
 from mocobench.plugins.discovery import DETECTOR, find_plugins
 from mocobench.privacy import without_paths
 from mocobench.seeds import digest
 from mocobench.tracks.simulated.scenario import Scenario
 
+SLAB_MM = 20.0
+RESERVED_COLUMNS = {
+    *("scenario", "method", "case", "case_id", "subject", "slice", "seconds", "status", "reason"),
+    *("commit", "hardware"),
+}
+
 
 @dataclass(frozen=True)
-class Row:
+class Entrant:
     """One row of the table, in each scenario."""
 
     name: str
@@ -27,6 +34,13 @@ class Row:
     select: str | None = None
     mask: str | None = None
 
+    def trials(self) -> list["Entrant"]:
+        """Each candidate on its own."""
+        return [
+            replace(self, name=f"{self.name} {number}", candidates=[values], select=None)
+            for number, values in enumerate(self.candidates, 1)
+        ]
+
 
 @dataclass(frozen=True)
 class NamedScenario:
@@ -37,13 +51,27 @@ class NamedScenario:
     training: Scenario
 
 
-def detector_row(settings: Settings) -> Row:
-    detector = read_method(DETECTOR)
-    values = detector.resolve(settings.parameters.get("detector", {}))
-    return Row("detector", detector.title, "detector", detector, [values])
+class Lineup:
+    def __init__(self, settings: Settings) -> None:
+        self.entrants, self.scenarios = entrants(settings), named_scenarios(settings)
+        detector = read_method(DETECTOR)
+        values = detector.resolve(settings.parameters.get("detector", {}))
+        self.detector = Entrant("detector", detector.title, "detector", detector, [values])
+        self.metrics = read_metrics(settings.metrics + settings.extra_metrics)
+        if taken := RESERVED_COLUMNS & self.metrics.keys():
+            raise UserError(f"scores.csv already has a column '{min(taken)}'. Rename that metric.")
+        self.dataset = dataset = settings.dataset
+        if dataset.matrix < SMALLEST_MATRIX:
+            raise UserError(
+                f"Set dataset.matrix to {SMALLEST_MATRIX} or more: VIF needs that many."
+            )
+        if any(s.scored.through_plane or s.training.through_plane for s in self.scenarios):
+            self.dataset = dataset.model_copy(update={"slab_mm": dataset.slab_mm or SLAB_MM})
+        self.counts = {"train": settings.n_train, "validation": settings.n_validation}
+        self.counts[settings.split] = settings.n_test
 
 
-def table_rows(settings: Settings) -> list[Row]:
+def entrants(settings: Settings) -> list[Entrant]:
     files = find_plugins("methods")
     if "detector" in files or "detector" in settings.variants:
         raise UserError("The name 'detector' belongs to the line detector. Rename your method.")
@@ -51,17 +79,19 @@ def table_rows(settings: Settings) -> list[Row]:
         raise UserError(f"The variant '{min(clashes)}' has a method's name. Give it another.")
     for name in settings.parameters.keys() - files.keys() - {"detector"}:
         raise unknown("method under parameters", name, [*files, "detector"])
-    rows: list[Row] = []
+    found: list[Entrant] = []
     for name in settings.methods:
         variant = settings.variants.get(name, Variant(method=name))
         if variant.method not in files:
             raise unknown("method", variant.method, [*files, *settings.variants])
         declaration = read_method(files[variant.method])
-        rows += _rows_of(name, variant, declaration, settings)
-    return rows
+        found += _entrants_of(name, variant, declaration, settings)
+    return found
 
 
-def _rows_of(name: str, variant: Variant, method: Declaration, settings: Settings) -> Iterator[Row]:
+def _entrants_of(
+    name: str, variant: Variant, method: Declaration, settings: Settings
+) -> Iterator[Entrant]:
     fixed = settings.parameters.get(variant.method, {}) | variant.parameters
     candidates = [
         method.resolve(fixed | dict(zip(variant.sweep, values, strict=True)))
@@ -70,7 +100,7 @@ def _rows_of(name: str, variant: Variant, method: Declaration, settings: Setting
     title = variant.title or (method.title if name == variant.method else name)
     mask = (variant.mask or settings.mask) if method.needs("mask") else None
     if variant.select or not variant.sweep:
-        yield Row(name, title, variant.method, method, candidates, variant.select, mask)
+        yield Entrant(name, title, variant.method, method, candidates, variant.select, mask)
         return
     keys = {setting: method.keys_of(setting)[0] for setting in variant.sweep}
     distinct = {digest(values): values for values in candidates}.values()
@@ -80,7 +110,7 @@ def _rows_of(name: str, variant: Variant, method: Declaration, settings: Setting
     ]
     for number, (label, values) in enumerate(zip(labels, distinct, strict=True), 1):
         swept = label if labels.count(label) == 1 else f"{label}, no. {number}"
-        yield Row(
+        yield Entrant(
             f"{name}({swept})", f"{title} ({swept})", variant.method, method, [values], None, mask
         )
 
@@ -104,3 +134,12 @@ def read_metrics(names: list[str]) -> dict[str, Declaration]:
         if name not in files:
             raise unknown("metric", name, files)
     return {name: read_metric(files[name]) for name in names}
+
+
+def identify(scenario: Scenario) -> dict[str, Any]:
+    """A scenario's settings, with its trace's poses in place of the file's name."""
+    if scenario.trace is None:
+        return scenario.model_dump()
+    from mocobench.tracks.simulated.traces import scenario_trace  # Spares other runs numpy.
+
+    return scenario.model_dump() | {"trace": scenario_trace(scenario).tolist()}

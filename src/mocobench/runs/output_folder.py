@@ -7,13 +7,19 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from mocobench.core.files import read_json
+from mocobench.core.journal import sha256
 from mocobench.errors import UserError
-from mocobench.workflow.ownership import RECORD, foreign_outputs, outputs_in, read_run_record, seal
-from mocobench.workflow.tasks import RULES
+from mocobench.runs.ownership import RECORD, foreign_outputs, outputs_in, read_run_record, seal
 
+SET_ASIDE = "Settings, data or code changed. The earlier tables are in"
+RULES = (
+    *("download", "catalog", "prepare", "simulate", "train", "correct", "score", "select"),
+    *("report", "publish"),
+)
 FOLDERS = (
-    *("figures", "previous", "logs", "work", "work/jobs"),
-    *(f"{parent}/{rule}" for parent in ("logs", "work", "work/jobs") for rule in RULES),
+    *("figures", "previous", "logs", "work", "work/shelf"),
+    *(f"{parent}/{rule}" for parent in ("logs", "work") for rule in RULES),
 )
 
 
@@ -32,14 +38,15 @@ class OutputFolder:
         self.work = self.path / "work"
         self.logs = self.path / "logs"
         # The system drops this lock with the process, so a killed run leaves nothing to clear.
-        self._lock = FileLock(self.work / "jobs" / "mocobench.lock", thread_local=False)
+        self._lock = FileLock(self.work / "shelf" / "lock", thread_local=False)
 
-    def try_lock(self) -> bool:
+    def lock(self) -> None:
         try:
             self._lock.acquire(blocking=False)
         except Timeout:
-            return False
-        return True
+            raise UserError(
+                f"Another run is using {self.path}. Wait for it, or set out=ANOTHER_FOLDER."
+            ) from None
 
     def identity(self) -> str | None:
         """The identity of the run whose tables lie here."""
@@ -69,6 +76,15 @@ class OutputFolder:
         # `run.json` goes last, so that the next run finishes a move that was cut short.
         _move(names, self.path, folder)
         return folder
+
+    def make_way(self, draft: Path) -> Path | None:
+        """Set the present tables aside, unless `draft` has the same settings and scores."""
+        self.refuse_clashes()
+        if (record := read_run_record(self.path)) is None:
+            return None
+        old = (record["identity"], record.get("files", {}).get("scores.csv"))
+        new = (read_json(draft / RECORD)["identity"], sha256(draft / "scores.csv"))
+        return None if old == new else self.set_aside()
 
     def publish(self, draft: Path) -> None:
         """Put a folder of new outputs in place. `run.json` always answers for all that is there."""

@@ -12,32 +12,38 @@ import torch
 
 from mocobench.core.case import Case
 from mocobench.core.files import read_json
+from mocobench.core.provenance import origin
 from mocobench.core.scan import Scan
 from mocobench.core.store import read_record
 from mocobench.core.stored_result import StoredResult
 from mocobench.errors import Skip
 from mocobench.plugins.method import Method
+from mocobench.seeds import method_seed
 
 _warmed_up: set[str] = set()
 
 
 def run(
     output: Path,
+    name: str,
     method: str,
-    candidates: list[tuple[dict[str, Any], str | None]],
-    choice: str | None,
-    case: str,
-    detection: str | None,
+    candidates: list[dict[str, Any]],
+    weights: list[Path],
+    choice: Path | None,
+    case: Path,
+    detection: Path | None,
     oracle: bool,
+    family: str,
     seed: int,
     device: str,
 ) -> None:
-    parameters, weights = candidates[read_json(Path(choice))["winner"] if choice else 0]
-    corrector, training_seconds = _load(method, json.dumps(parameters), weights, device)
-    pair = Case.load(Path(case))
+    winner = read_json(choice)["winner"] if choice else 0
+    model = weights[winner] if weights else None
+    corrector, training_seconds = _load(method, json.dumps(candidates[winner]), model, device)
+    pair, seed = Case.load(case), method_seed(seed, family, name)
     mask = pair.mask if oracle else None
     if detection:
-        mask = torch.as_tensor(StoredResult.load(Path(detection)).mask)
+        mask = torch.as_tensor(StoredResult.load(detection).mask)
 
     def inputs() -> tuple[Scan, int, Any, Any]:
         scan = pair.scan.to(device)
@@ -55,7 +61,7 @@ def run(
     try:
         result, seconds = corrector.timed(*inputs())
     except Skip as reason:
-        StoredResult(skipped=str(reason) or "no reason given").save(output)
+        StoredResult(skipped=str(reason) or "no reason given", **origin()).save(output)
         return
     StoredResult.of(
         result,
@@ -63,16 +69,17 @@ def run(
         seconds=seconds,
         peak_memory_mb=_peak_memory_mb(),
         training_seconds=training_seconds,
+        **origin(),
     ).save(output)
 
 
 @lru_cache(1)
-def _load(path: str, parameters: str, weights: str | None, device: str) -> tuple[Method, Any]:
+def _load(path: str, parameters: str, weights: Path | None, device: str) -> tuple[Method, Any]:
     method = Method(Path(path), json.loads(parameters), device)
     if weights is None:
         return method, None
-    method.load(Path(weights))
-    return method, read_record(Path(weights))["seconds"]
+    method.load(weights)
+    return method, read_record(weights)["seconds"]
 
 
 def _peak_memory_mb() -> float:

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 from datetime import date
+from functools import cache
 from importlib.metadata import distribution, version
 from pathlib import Path
 from typing import Any
@@ -22,10 +23,15 @@ LIBRARIES = (
 def provenance() -> dict[str, Any]:
     return {
         "date": date.today().isoformat(),
-        "commit": _commit(),
-        "hardware": hardware(),
+        **origin(),
         "versions": {"python": platform.python_version()} | {n: version(n) for n in LIBRARIES},
     }
+
+
+@cache
+def origin() -> dict[str, Any]:
+    """Of whatever this process makes."""
+    return {"commit": _commit(), "hardware": hardware()}
 
 
 def hardware() -> str:

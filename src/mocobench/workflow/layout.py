@@ -1,0 +1,85 @@
+"""What a run holds and where, as `run.json` records it."""
+
+from pathlib import Path
+from typing import Any
+
+from mocobench.core.store import case_names
+from mocobench.lineup import Entrant
+from mocobench.plugins.declaration import Declaration
+from mocobench.tracks.simulated.scenario import Scenario
+from mocobench.workflow.plan import Plan
+
+# Paths can name patients. The other keys are recorded with the methods and scenarios that they set.
+UNRECORDED: dict[str, Any] = {"dataset": {"folder", "manifest"}} | dict.fromkeys(
+    ("out", "data", "resources", "motion", "parameters", "variants"), True
+)
+
+
+def lay_out(plan: Plan) -> dict[str, Any]:
+    """Plan every job but the report. Paths count from the output folder, which can then move."""
+    lineup, split = plan.lineup, plan.settings.split
+    settings = plan.settings.model_copy(update={"dataset": lineup.dataset})
+    detectors = [lineup.detector] if any(e.mask == "detector" for e in lineup.entrants) else []
+    scenarios = [
+        {
+            "name": scenario.name,
+            "family": scenario.family,
+            "settings": _without_path(scenario.scored),
+            "training": _without_path(scenario.training),
+            "cases": _stored(plan.cases(scenario, split)),
+            "scores": _stored(
+                plan.scores(lineup.entrants + detectors, scenario, split, list(lineup.metrics))
+            ),
+        }
+        for scenario in lineup.scenarios
+    ]
+    return {
+        "settings": settings.model_dump(mode="json", exclude=UNRECORDED),
+        "catalog": _stored(plan.catalog),
+        "cases": case_names(split, settings.n_test),
+        "scenarios": scenarios,
+        "methods": [_method(plan, entrant) for entrant in lineup.entrants],
+        "detector": _method(plan, lineup.detector) if detectors else None,
+        "metrics": [_metric(n, m, n in settings.metrics) for n, m in lineup.metrics.items()],
+        "work": list(map(_stored, plan.jobs)),
+    }
+
+
+def _method(plan: Plan, entrant: Entrant) -> dict[str, Any]:
+    method = entrant.declaration
+    files = {
+        scenario.name: {
+            "models": list(map(_stored, plan.weights(entrant, scenario))),
+            "choice": _stored(plan.choice(entrant, scenario)),
+            "results": _stored(plan.results(entrant, scenario, plan.settings.split)),
+        }
+        for scenario in plan.lineup.scenarios
+    }
+    return {name: value for name, value in vars(entrant).items() if name != "declaration"} | {
+        "summary": method.summary,
+        "bound": method.needs("truth"),
+        "motion_model": method.motion_model,
+        "defaults": method.resolve({}),
+        "scenarios": files,
+    }
+
+
+def _metric(name: str, metric: Declaration, in_table: bool) -> dict[str, Any]:
+    return {
+        "name": name,
+        "title": metric.title,
+        "summary": metric.summary,
+        "unit": str(metric.constants.get("UNIT", "")),
+        "percent": bool(metric.constants.get("PERCENT")),
+        "in_table": in_table,
+        "higher_is_better": metric.higher_is_better,
+    }
+
+
+def _without_path(scenario: Scenario) -> dict[str, Any]:
+    own_file = scenario.trace not in (None, "sample")
+    return scenario.model_dump(exclude={"training"}) | ({"trace": "a file"} if own_file else {})
+
+
+def _stored(output: str | None) -> str | None:
+    return output and "/".join(Path(output).parts[-3:])

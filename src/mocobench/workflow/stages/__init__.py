@@ -1,1 +1,0 @@
-"""One module per rule. Each `run` makes one stored file."""

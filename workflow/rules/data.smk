@@ -1,0 +1,52 @@
+rule download:
+    """A public data set, fetched where the run was launched: nodes may have no network."""
+    output:
+        f"{WORK}/download/{{name}}.json",
+    log:
+        f"{LOGS}/download/{{name}}.log",
+    localrule: True
+    conda:
+        launch.conda
+    params:
+        command=launch.command,
+    shell:
+        "{params.command:q} {output:q} {log:q} {threads}"
+
+
+rule catalog:
+    """Every scan, checked, with its subject and split."""
+    input:
+        download=launch.inputs("download"),
+    output:
+        f"{WORK}/catalog/{{name}}.json",
+    log:
+        f"{LOGS}/catalog/{{name}}.log",
+    conda:
+        launch.conda
+    resources:
+        mem_mb=2000,
+        runtime=launch.minutes,
+    params:
+        command=launch.command,
+    shell:
+        "{params.command:q} {output:q} {log:q} {threads} --download {input:q}"
+
+
+rule prepare:
+    """The still slices of one split."""
+    input:
+        catalog=launch.inputs("catalog"),
+    output:
+        directory(f"{WORK}/prepare/{{name}}"),
+    log:
+        f"{LOGS}/prepare/{{name}}.log",
+    conda:
+        launch.conda
+    threads: launch.workers
+    resources:
+        mem_mb=memory(2000),
+        runtime=launch.minutes,
+    params:
+        command=launch.command,
+    shell:
+        "{params.command:q} {output:q} {log:q} {threads} --catalog {input:q}"

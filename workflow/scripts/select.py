@@ -1,0 +1,21 @@
+"""Pick the winner of a sweep from its scores on validation subjects."""
+
+from collections import defaultdict
+from pathlib import Path
+from statistics import fmean
+
+from mocobench.core.files import read_json, write_json
+from mocobench.errors import UserError
+
+
+def run(output: Path, scores: Path, metric: str, higher: bool) -> None:
+    """A candidate that skipped any case cannot win, unless all did."""
+    candidates = defaultdict(list)
+    for row in read_json(scores)["rows"]:
+        if row["status"] == "failed":
+            raise UserError(f"{row['method']} failed on {row['case']}. {row['reason']}")
+        candidates[row["method"]].append(row.get(metric))
+    means = [None if None in values else fmean(values) for values in candidates.values()]
+    finished = {number: mean for number, mean in enumerate(means) if mean is not None}
+    winner = (max if higher else min)(finished, key=finished.__getitem__, default=0)
+    write_json(output, {"winner": winner, "means": means})
