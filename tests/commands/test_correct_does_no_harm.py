@@ -10,7 +10,7 @@ import pytest
 from benchmarks import harm
 from benchmarks.spin_echo import acquire, centred, move
 from mocobench.cli import main
-from mocobench.data.catalog import build_catalog
+from mocobench.data.cataloguing import build_catalog
 from mocobench.data.prepare import prepare_slices
 from mocobench.data.settings import DataSettings
 from tests.helpers import phantom, phantom_case
