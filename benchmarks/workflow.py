@@ -57,7 +57,7 @@ def growth(out):
 
 def overhead(out, *settings):
     total = run(out, *settings, "--cores", "1")
-    stored = [*out.glob("work/train/*.h5"), *out.glob("work/correct/*/*.h5")]
+    stored = [*out.glob("work/shelf/train/*.h5"), *out.glob("work/shelf/correct/*.h5")]
     work = sum(read_record(path)["seconds"] or 0 for path in stored)
     print(f"{total / 60:.1f} min on one core, {1 - work / total:.1%} of it overhead")
 

@@ -95,7 +95,7 @@ def test_gpu_jobs_declare_the_resource(project):
 
 
 @pytest.mark.parametrize(
-    "preset", sorted({p.stem for p in PRESETS.iterdir()} - {"defaults", "paper"})
+    "preset", sorted({p.stem for p in PRESETS.glob("*.yaml")} - {"defaults", "paper"})
 )
 def test_every_preset_plans(preset, project):
     assert len(plan_of({"preset": preset}).jobs) > 8

@@ -128,3 +128,13 @@ def test_a_method_runs_in_its_own_conda_environment(project, tmp_path):
     assert project.scores()["status"].eq("ok").all()
     assert list(environments.glob("*/bin/jq"))
     assert "Nothing to be done" in project.run(methods=["corrupted", "mine"])
+
+
+def test_a_public_set_is_fetched_where_the_run_was_launched(project, real_data, monkeypatch):
+    """Its files are all in the cache, so nothing is asked of the network."""
+    shutil.copytree(real_data / "open-ms", project.folder / "cache" / "open-ms" / "scans")
+    monkeypatch.setenv("MOCOBENCH_DATA", str(project.folder / "cache"))
+    settings = {"dataset": {"source": "open-ms"}}
+    output = project.run("--until", "prepare", "--quiet", "host", **settings)
+    assert "localrule download" in output
+    assert len(list(project.out.glob("work/prepare/*/*.h5"))) == 2

@@ -12,6 +12,12 @@ import torch
 
 from mocobench import Run
 from mocobench.core.files import read_json
+from mocobench.core.journal import Journal
+from mocobench.data import survey
+from mocobench.data.cataloguing import build_catalog
+from mocobench.data.settings import DataSettings
+from mocobench.data.slice_choice import choose_slices
+from mocobench.project import PROJECT
 from tests.project import counting
 from tests.scan_files import heads, write_nifti
 
@@ -33,6 +39,7 @@ SOURCES = {
 # These change files, or look at some that change, and still depend on none.
 BYSTANDERS = {
     "plain": ("", "1", ""),
+    "reads_back": ("", 'os.system("date +%N >now") + bool(Path("now").read_text())', ""),
     "scratch": ("", 'Path("scratch").write_text(str(os.getpid())) * 0 + 1', ""),
 }
 TEMPLATE = """
@@ -57,7 +64,7 @@ def set_gains(gain):
     for name in ("methods/gainer", "bin/elsewhere"):
         write(name, f"#!/bin/sh\necho {gain}", 0o755)
     for name in ("lib/lab.py", "methods/_help.py", "site-packages/PIM/__init__.py"):
-        write(name, f"GAIN = {gain}" + " " * gain)
+        write(name, f"GAIN = {gain}" + " " * gain)  # Python goes by size and second.
     write("site-packages/pimlow.dist-info/METADATA", f"Name: pimlow\nVersion: {gain}")
     write("site-packages/pimlow.dist-info/RECORD", "PIM/__init__.py,,")
     torch.save(torch.tensor(gain), "methods/w/net.pt")
@@ -91,9 +98,14 @@ def test_whatever_a_method_uses_reruns_it_and_no_other(project, monkeypatch):
     assert {name: peaks[name] / peaks["plain"] for name in SOURCES} == dict.fromkeys(SOURCES, 2)
 
 
-def test_only_the_content_of_scans_counts(project):
+@pytest.fixture
+def three_scans(project):
     for person in range(3):
         write_nifti(f"scans/sub-{person}_T2w.nii", heads(person))
+    return project.folder / "scans"
+
+
+def test_only_the_content_of_scans_counts(project, three_scans):
     Path("scans/manifest.csv").write_text(
         "file,split\nsub-0_T2w.nii,train\nsub-1_T2w.nii,validation\nsub-2_T2w.nii,test"
     )
@@ -147,7 +159,7 @@ def test_more_cases_or_metrics_keep_finished_work_and_clean_frees_the_rest(proje
     assert project.calls() == {"train": 1, "learner": 3, "one": 3, "two": 3}
 
 
-@pytest.mark.parametrize("module", ["kernels/bicubic.py", "reporting/latex.py", "cli.py"])
+@pytest.mark.parametrize("module", ["inr/fitting.py", "reporting/latex.py", "cli.py"])
 def test_a_job_depends_on_the_modules_that_it_imported(module, smoke):
     users = set()
     for receipt in smoke.glob("work/shelf/receipts/*.json"):
@@ -156,5 +168,39 @@ def test_a_job_depends_on_the_modules_that_it_imported(module, smoke):
             users |= (
                 {receipt.stem.partition("-")[0]} if f"file {{package}}/{module}" in facts else set()
             )
-    expected = {"kernels/bicubic.py": {"af_light", "af_heavy"}, "reporting/latex.py": {"tables"}}
+    fits = {f"{name}_{motion}" for name in ("im_moco", "ddo_in") for motion in ("light", "heavy")}
+    expected = {"inr/fitting.py": fits, "reporting/latex.py": {"tables"}}
     assert users == expected.get(module, set())
+
+
+def test_cleaning_keeps_all_that_a_released_run_points_to(project):
+    shutil.copytree(PROJECT / "tests" / "stored" / "1" / "run", project.out)
+    stored = set(project.out.rglob("*.h5"))
+    spare = project.out / "work" / "train" / "unet-0123456789ab.h5"
+    spare.write_bytes(bytes(5000))
+    assert project.command("clean", "out") == "Freed 5.00kB in out.\n"
+    assert set(project.out.rglob("*.h5")) == stored
+
+
+def test_a_catalog_that_was_cut_short_reads_no_scan_again(three_scans, tmp_path, monkeypatch):
+    read = []
+
+    def choose(volume, *arguments):
+        read.append(volume)
+        if len(read) == 3:
+            raise KeyboardInterrupt
+        return choose_slices(volume, *arguments)
+
+    def catalogue():
+        monkeypatch.setattr(survey, "JOURNAL", Journal())
+        survey.JOURNAL.open(tmp_path / "journal")
+        return build_catalog(DataSettings(folder=three_scans), 0)
+
+    whole = build_catalog(DataSettings(folder=three_scans), 0)
+    monkeypatch.setattr(survey, "choose_slices", choose)
+    with pytest.raises(KeyboardInterrupt):
+        catalogue()
+    with (tmp_path / "journal").open("a") as journal:
+        journal.write('\n{"cut sho')
+    assert catalogue() == whole
+    assert len(read) == 4

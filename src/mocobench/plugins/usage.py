@@ -1,5 +1,6 @@
 """Recording what a job really imports, and what its plugin opens and runs."""
 
+import math
 import os
 import shlex
 import shutil
@@ -38,7 +39,7 @@ class Recorder:
         self._written: set[Path] = set()
         self._imported: set[str] = set()
         self._home: Path | None = None
-        self._began = time.time()
+        self._first_command = math.inf
         self._thread = local()
 
     def install(self, present: Present, ignored: Iterable[Path]) -> None:
@@ -88,7 +89,7 @@ class Recorder:
     def start_afresh(self, keep: bool) -> None:
         """Begin another case. With `keep`, all later ones depend on what was used so far."""
         self._lasting = self.facts() if keep else self._lasting
-        self._facts, self._written, self._began = {}, set(), time.time()
+        self._facts, self._written, self._first_command = {}, set(), math.inf
 
     def _name(self, kind: str, path: Path) -> str:
         assert self.present
@@ -163,6 +164,7 @@ class Recorder:
                     self._use("file", path)
             if line is words[0] or line.count(" "):
                 self._on_program(parts[1] if len(parts) > 1 else line)
+        self._first_command = min(self._first_command, time.time() - TICK)
 
     def _on_program(self, name: str) -> None:
         if "/" not in name and (found := shutil.which(name)):
@@ -174,7 +176,8 @@ class Recorder:
         is_noise = is_installed(path) or "__pycache__" in path.parts
         if is_noise or any(map(path.is_relative_to, self._ignored)):
             return
-        if not (path.is_file() and path.stat().st_ctime > self._began + TICK):
+        is_a_programs_output = path.is_file() and path.stat().st_ctime > self._first_command
+        if not is_a_programs_output:
             self.note(kind, path)
 
     def _is_own(self, file: str) -> bool:
