@@ -20,7 +20,7 @@ def run(
     settings = DataSettings(**dataset | (read_json(download) if download else {}))
     files = [settings.manifest.resolve()] if settings.manifest else []
     if folder := settings.folder and settings.folder.resolve():
-        RECORDER.note("scans", folder)
+        RECORDER.note("tree", folder)
         files += [folder / name for name in telling_files(folder)]
     with redirect_stderr(console.terminal):  # For the progress bars.
         for file in tqdm(files, "Reading checksums", unit="file", delay=2):

@@ -13,5 +13,5 @@ def run(output: Path, source: str) -> None:
     with redirect_stderr(console.terminal):  # For the progress bars.
         folder = download(source)
     RECORDER.note("variable", "MOCOBENCH_DATA")
-    RECORDER.note("scans", folder)
+    RECORDER.note("tree", folder)
     write_json(output, {"folder": folder})

@@ -6,11 +6,12 @@ A fact's name is a kind and a subject, as in `file {cwd}/methods/mine.py` or `li
 import ast
 import os
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
+from mocobench.core.files import files_in, is_hidden
 from mocobench.core.journal import JOURNAL, sha256
 from mocobench.project import PACKAGE, PROJECT
 from mocobench.seeds import digest
@@ -57,7 +58,8 @@ class Present:
 def content(path: Path) -> str:
     """A digest of a file, or of all that a folder holds."""
     if path.is_dir():
-        return digest([(str(file.relative_to(path)), content(file)) for file in _files_in(path)])
+        files = sorted(filter(Path.is_file, files_in(path)))
+        return digest([(str(file.relative_to(path)), content(file)) for file in files])
     if not path.is_file():
         raise FileNotFoundError(path)
     return JOURNAL.about(path, _code if path.suffix.lower() == ".py" else sha256)[:16]
@@ -76,26 +78,16 @@ def _code(path: Path) -> str:
     return digest(ast.dump(module))
 
 
-def _shown(names: list[str]) -> list[str]:
-    return sorted(name for name in names if not name.startswith((".", "__pycache__")))
-
-
-def _files_in(folder: Path) -> Iterator[Path]:
-    for parent, folders, files in os.walk(folder, followlinks=True):
-        folders[:] = _shown(folders)
-        yield from filter(Path.is_file, (Path(parent, name) for name in _shown(files)))
-
-
-def _scans(folder: Path) -> str:
-    from mocobench.data.inventory import telling_files  # Only runs on real scans need it.
-
-    return digest(telling_files(folder) if folder.is_dir() else None)
+def _names(folder: Path, paths: Iterable[Path]) -> str:
+    return digest(
+        sorted(str(path.relative_to(folder)) for path in paths if not is_hidden(path.name))
+    )
 
 
 OF_PATHS: dict[str, Callable[[Path], str]] = {
     "file": content,
-    "listing": lambda folder: digest(_shown([path.name for path in folder.iterdir()])),
-    "scans": _scans,
+    "listing": lambda folder: _names(folder, folder.iterdir()),
+    "tree": lambda folder: _names(folder, files_in(folder)),
 }
 OF_NAMES: dict[str, Callable[[str], str | None]] = {
     "library": version,

@@ -1,6 +1,7 @@
 """Writing that survives a crash, and versioned JSON."""
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -63,3 +64,22 @@ def read_json(path: Path) -> dict[str, Any]:
         content = dict(json.loads(path.read_bytes()))
         check_version(path, content.pop("format_version"))
         return content
+
+
+def files_in(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """Every file that is not hidden. Links are followed, but not round a loop."""
+    real = folder.resolve()
+    if real in above:
+        return
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if is_hidden(entry.name):
+                continue
+            if entry.is_dir():
+                yield from files_in(Path(entry), (*above, real))
+            else:
+                yield Path(entry)
+
+
+def is_hidden(name: str) -> bool:
+    return name.startswith(".") or name in ("__MACOSX", "__pycache__")

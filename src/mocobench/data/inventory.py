@@ -1,11 +1,11 @@
 """What a folder holds, found without reading any scan. It runs whenever a workflow is planned."""
 
-import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from mocobench.core.files import files_in
 from mocobench.data.settings import DataSettings
 from mocobench.errors import UserError
 
@@ -63,7 +63,7 @@ def list_folder(folder: Path) -> Listing:
         problem = "is a file" if folder.exists() else "does not exist"
         raise UserError(f"{folder} {problem}. Give the folder that holds the scans.")
     try:
-        kinds = {path.relative_to(folder).as_posix(): kind_of(path) for path in _walk(folder)}
+        kinds = {path.relative_to(folder).as_posix(): kind_of(path) for path in files_in(folder)}
     except OSError as error:
         raise UserError(f"Cannot read {error.filename}: {error.strerror}. Mend that.") from None
     scans = {name: kind for name, kind in sorted(kinds.items()) if kind}
@@ -98,18 +98,3 @@ def some(names: Iterable[str], limit: int = 5) -> str:
     names = list(names)
     rest = f" and {len(names) - limit} more" if len(names) > limit else ""
     return ", ".join(names[:limit]) + rest
-
-
-def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """Every file that is not hidden. Links are followed, but not round a loop."""
-    real = folder.resolve()
-    if real in above:
-        return
-    with os.scandir(folder) as entries:
-        for entry in entries:
-            if entry.name.startswith(".") or entry.name == "__MACOSX":
-                continue
-            if entry.is_dir():
-                yield from _walk(Path(entry), (*above, real))
-            else:
-                yield Path(entry)
