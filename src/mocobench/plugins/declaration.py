@@ -73,7 +73,8 @@ class Declaration:
         """The files and folders that it says it uses. Relative ones start beside it."""
         stated = self.constants.get("DEPENDS_ON", ())
         names = [stated] if isinstance(stated, str) else stated
-        return [self.path.parent / Path(name).expanduser() for name in names]
+        files = [self.path.parent / Path(name).expanduser() for name in names]
+        return [*files, self.conda] if self.conda else files
 
     @property
     def conda(self) -> Path | None:

@@ -23,6 +23,8 @@ from mocobench.project import PACKAGE, PROJECT, is_installed
 
 # These schedule the work, and change no result.
 SCHEDULING = (*(PACKAGE / "workflow").glob("*.py"), PACKAGE / "devices.py")
+# Taken before a method's conda environment joins it, since that counts by its file.
+SEARCH_PATH = list(sys.path)
 VOLATILE = ("/proc", "/sys", "/dev", "/etc", "/run")
 WRITING = os.O_WRONLY | os.O_RDWR
 # A file system's clock lags this far behind the system's.
@@ -242,7 +244,7 @@ def _is_plugin(file: str) -> bool:
 def _libraries() -> dict[str, list[Distribution]]:
     """By top-level module. importlib's own function for this takes a second."""
     found: dict[str, list[Distribution]] = {}
-    for library in distributions():
+    for library in distributions(path=SEARCH_PATH):
         listing = library.read_text("RECORD") or library.read_text("top_level.txt") or ""
         for top in {line.partition("/")[0].partition(".")[0] for line in listing.splitlines()}:
             found.setdefault(top, []).append(library)

@@ -19,6 +19,8 @@ def run(inputs: dict[str, Any], **job: Any) -> None:
     from mocobench.workflow.runner import Runner
     from mocobench.workflow.score_table import score
 
+    if job.pop("conda"):
+        sys.path.append(sysconfig.get_path("purelib", "venv", {"base": os.environ["CONDA_PREFIX"]}))
     runner = Runner(**job)
     output, failed = runner.output, False
     runner.shelf.receipt(output).unlink(missing_ok=True)
@@ -51,8 +53,6 @@ def main(params: str, output: str, log: str, cores: str, *words: str) -> None:
         parser.add_argument(option, type=Path, nargs="*" if is_list else "?")
     # The planned number and not the cores at hand, since rounding depends on it.
     os.environ.update({f"{name}_NUM_THREADS": str(job["threads"]) for name in THREAD_VARIABLES})
-    if job.pop("conda"):
-        sys.path.append(sysconfig.get_path("purelib", "venv", {"base": os.environ["CONDA_PREFIX"]}))
     try:
         inputs = vars(parser.parse_args(words))
         run(inputs, **job, output=Path(output), log=Path(log), cores=int(cores))

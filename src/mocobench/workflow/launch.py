@@ -164,7 +164,8 @@ class Launch:
         names = [job.name for job in self.plan.with_dependents(forced)]
         launch = {"device": self.plan.device, "time": time.time(), "forced": names}
         os.environ[LAUNCH] = json.dumps(launch)
-        dag.forcefiles.update(self._outdated)
+        if self.plan.work.exists() or self.folder.identity():
+            dag.forcefiles.update(self._outdated)
         return inputs
 
 
