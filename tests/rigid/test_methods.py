@@ -4,7 +4,9 @@ from functools import cache
 import pytest
 import torch
 
+from benchmarks.spin_echo import acquire
 from mocobench import Scan, Skip
+from mocobench.config import load_settings
 from mocobench.data.cataloguing import build_catalog
 from mocobench.data.prepare import prepare_slices
 from mocobench.data.settings import DataSettings
@@ -78,6 +80,21 @@ def test_repairs_a_mask_with_a_miss_and_a_false_alarm():
 def test_corrects_rigid_motion_without_a_mask(scenario):
     case = make_case(scenario)
     assert gain(run("rigid", case), case) > 6
+
+
+def test_keeps_a_drift_too_slow_for_held_out_lines_to_show():
+    settings = load_settings({"preset": "realistic"})
+    ((_, still),) = prepare_slices(build_catalog(settings.dataset, 0), "validation", [1])
+    case = simulate(still, settings.motion["drift"], seed=1)
+    assert gain(run("rigid", case), case) > 10
+
+
+def test_invents_no_drift_in_centric_order():
+    offsets = torch.arange(128) - 64
+    shots = (2 * offsets.abs() - (offsets < 0).long()).argsort().argsort()
+    kspace, _ = acquire(abs(head(DataSettings(matrix=128)).image), 1.7, 0, shots=128, coils=1)
+    scan = Scan(torch.from_numpy(kspace), shots)
+    assert not Method(find_method("rigid"), {}).correct(scan, 0).poses.any()
 
 
 @pytest.mark.parametrize("flagged", [False, True])

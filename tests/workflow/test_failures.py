@@ -1,12 +1,13 @@
 """Methods that fail, and runs that are killed, run out of space or meet each other."""
 
 import os
+import re
 import resource
 import signal
 
 import pandas as pd
 
-from tests.project import Project, wait_for
+from tests.project import LEARNER, Project, wait_for
 
 PLAIN = "def correct(scan):\n    return scan.image()\n"
 FAULTY = {
@@ -15,6 +16,7 @@ FAULTY = {
     "crashes": ("import os\ndef correct(scan): os.abort()", "process died"),
     "not_finite": ("def correct(scan): return scan.image() / 0", "NaN"),
     "shape": ("def correct(scan): return scan.kspace", "Return shape (96, 96)"),
+    "untrained": (LEARNER.format("raise KeyError('no data')", ""), "train: KeyError: 'no data'"),
     "imports": ("import nowhere\n" + PLAIN, "No module named 'nowhere'"),
 }
 FLAKY = """
@@ -58,7 +60,7 @@ def test_failing_methods_cost_no_other_its_work(project):
     outcomes = project.scores().droplevel(["scenario", "case"])
     for name, (_, reason) in FAULTY.items():
         assert f"{name} failed on 1 case:\n  light test-0000" in output
-        assert f"log: {project.out}/logs/correct/{name}_light-" in output
+        assert re.search(rf"log: {re.escape(str(project.out))}/logs/\w+/{name}_", output)
         assert reason in outcomes["reason"][name]
     assert table.count("1 of 1 cases failed") == len(FAULTY)
     assert "1 of 1 cases skipped: not mine" in table

@@ -20,6 +20,8 @@ LEAST_GAIN = 0.12
 # How much further it must fall for the slow part of a trajectory, which the prior can invent,
 # and further again for each mm of the leap that betrays such an invention.
 LEAST_DRIFT_GAIN, GAIN_PER_LEAP = 0.05, 0.12
+# How far the cost must fall for a drift in centric order. Still scans gain under half of this.
+LEAST_CENTRIC_GAIN = 0.05
 HELD_OUT, GOLDEN = 0.2, (5**0.5 - 1) / 2
 # Lines are also held out at this many of the largest moves, down to this share of the largest.
 MOVES, SMALLEST_MOVE = 8, 0.2
@@ -30,6 +32,11 @@ ROUNDS, HEAT = 3, 0.02
 
 def supported(found: Fit) -> Fit | None:
     """As much of the motion in `found` as held-out lines bear out: all, its steps, or none."""
+    steps = as_steps(found) if can_drift(found) else None
+    # A slow drift leaves neighbours in agreement, so held-out lines can miss it. But where lines
+    # share the poses of their mirror images, the prior cannot pass phase off as motion.
+    if steps and _is_centric(found) and found.cost() < steps.cost() - LEAST_CENTRIC_GAIN:
+        return found
     eligible = found.used & (found.data.distances > INNERMOST)
     at_moves = _lines_at_moves(found, eligible)
     if not at_moves.any():
@@ -38,14 +45,19 @@ def supported(found: Fit) -> Fit | None:
     still = copy(found)
     still.poses, still.used = torch.zeros_like(found.poses), found.data.scan.measured
     baseline, errors = _log_errors(still, held_out), _log_errors(found, held_out)
-    if can_drift(found):
-        steps = as_steps(found)
+    if steps:
         with_steps = _log_errors(steps, held_out)
         if (with_steps - errors).mean() < LEAST_DRIFT_GAIN + GAIN_PER_LEAP * central_leap(found):
             found, errors = steps, with_steps
     # Ghosts spoil every line a little, and a lasting move spoils those beside it a lot.
     gains = baseline - errors
     return found if (gains.mean() + gains[at_moves[held_out]].mean()) / 2 > LEAST_GAIN else None
+
+
+def _is_centric(fit: Fit) -> bool:
+    """Whether the two halves of k-space were acquired by turns."""
+    sides = (fit.data.time_order - fit.data.shape[1] // 2).sign()
+    return bool(sides.diff().ne(0).float().mean() > 0.9)
 
 
 def _log_errors(fit: Fit, held_out: Tensor) -> Tensor:
