@@ -12,7 +12,7 @@ from torch import Tensor
 from mocobench.physics.fourier import centred_axis
 from mocobench.rigid.excursions import without_lines
 from mocobench.rigid.fit import Fit
-from mocobench.rigid.trajectory import as_steps, can_drift, central_leap
+from mocobench.rigid.trajectory import as_steps, can_drift, central_leap, is_centric
 
 # How far the log of the error must fall. The poses were fitted to the held-out lines too, and to
 # whatever else sets lines apart, which on still scans lowers it by less than half of this.
@@ -35,7 +35,7 @@ def supported(found: Fit) -> Fit | None:
     steps = as_steps(found) if can_drift(found) else None
     # A slow drift leaves neighbours in agreement, so held-out lines can miss it. But where lines
     # share the poses of their mirror images, the prior cannot pass phase off as motion.
-    if steps and _is_centric(found) and found.cost() < steps.cost() - LEAST_CENTRIC_GAIN:
+    if steps and is_centric(found) and found.cost() < steps.cost() - LEAST_CENTRIC_GAIN:
         return found
     eligible = found.used & (found.data.distances > INNERMOST)
     at_moves = _lines_at_moves(found, eligible)
@@ -52,12 +52,6 @@ def supported(found: Fit) -> Fit | None:
     # Ghosts spoil every line a little, and a lasting move spoils those beside it a lot.
     gains = baseline - errors
     return found if (gains.mean() + gains[at_moves[held_out]].mean()) / 2 > LEAST_GAIN else None
-
-
-def _is_centric(fit: Fit) -> bool:
-    """Whether the two halves of k-space were acquired by turns."""
-    sides = (fit.data.time_order - fit.data.shape[1] // 2).sign()
-    return bool(sides.diff().ne(0).float().mean() > 0.9)
 
 
 def _log_errors(fit: Fit, held_out: Tensor) -> Tensor:

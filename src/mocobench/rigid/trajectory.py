@@ -25,8 +25,6 @@ FEWEST_ROUNDS, MOST_ROUNDS, MOST_FINER_ROUNDS = 6, 40, 20
 SUDDEN, LEAST_STEP = 6, 0.1
 # Lines this close to the centre of k-space barely show a shift along phase.
 BLIND = 2
-# With a leap of this many mm among them, they cannot say where the head lay either.
-LEAST_LEAP = 1.0
 # Nearer than this, a line shows such a shift less well than the prior can invent one.
 SHARP_SIGHTED = 64
 
@@ -51,6 +49,12 @@ def fit_trajectory(data: Measurement) -> Fit:
 def can_drift(fit: Fit) -> bool:
     """Whether most lines have a pose of their own. Shots of many lines hold each other in place."""
     return not fit.data.scan.is_multishot and bool(fit.moved.sum() > fit.used.sum() / 2)
+
+
+def is_centric(fit: Fit) -> bool:
+    """Whether the two halves of k-space were acquired by turns."""
+    sides = (fit.data.time_order - fit.data.shape[1] // 2).sign()
+    return bool(sides.diff().ne(0).float().mean() > 0.9)
 
 
 def central_leap(fit: Fit) -> float:
@@ -118,14 +122,14 @@ def _free_central_shot(fit: Fit) -> None:
 
 
 def _recentre(fit: Fit) -> None:
-    """The central line cannot say where along phase the head lay, so the lines around it do."""
+    """The central line cannot say where along phase the head lay."""
     data, free = fit.data, _off_centre(fit.data)
-    near = data.distances <= data.distances[free].min() + BLIND
-    shift = fit.poses[free & near, 2].median()
-    if central_leap(fit) > LEAST_LEAP:  # They disagree, so it stays where the scan shows it.
-        shift = (
-            -_offset_along_phase(fit.image.abs(), data.scan.image().abs()) * data.scan.spacing[1]
-        )
+    if is_centric(fit):  # The lines acquired just after it can.
+        near = data.distances <= data.distances[free].min() + BLIND
+        shift = fit.poses[free & near, 2].median()
+    else:  # The prior misleads those, so the head stays where the uncorrected scan shows it.
+        offset = _offset_along_phase(fit.image.abs(), data.scan.image().abs())
+        shift = -offset * data.scan.spacing[1]
     fit.poses = fit.poses - torch.outer(free * shift, fit.poses.new_tensor([0, 0, 1]))
     every_line = torch.arange(data.shape[1], device=free.device)
     along_phase = frequencies(data.shape, data.scan.spacing, every_line).imag.T
