@@ -53,10 +53,12 @@ def main(params: str, output: str, log: str, cores: str, *words: str) -> None:
         parser.add_argument(option, type=Path, nargs="*" if is_list else "?")
     # The planned number and not the cores at hand, since rounding depends on it.
     os.environ.update({f"{name}_NUM_THREADS": str(job["threads"]) for name in THREAD_VARIABLES})
+    note = failure_path(Path(log))
+    note.unlink(missing_ok=True)  # This may be a second try.
     try:
         inputs = vars(parser.parse_args(words))
         run(inputs, **job, output=Path(output), log=Path(log), cores=int(cores))
     except (UserError, OSError) as error:
         # The run prints it last, below Snakemake's own notice.
-        write_text(failure_path(Path(log)), str(error))
+        write_text(note, str(error))
         sys.exit(1)
