@@ -74,8 +74,8 @@ def test_only_a_sweep_over_training_trains_again(shared, project):
     for function, trainings in {"train": 2, "correct": 1}.items():
         variants = {"each": {"method": "mine", "sweep": {function: {"steps": [1, 2]}}}}
         planned = project.planned(methods=["each"], variants=variants).values()
-        assert sum(rule == "train" for rule, _ in planned) == trainings
-        assert ("correct", f"each({function}.steps=2) light test-0000") in planned
+        assert sum(job.rule == "train" for job in planned) == trainings
+        assert f"each({function}.steps=2) light" in [job.title for job in planned]
 
 
 def test_the_listing_shows_each_functions_default(shared, capsys):
