@@ -37,6 +37,11 @@ def test_an_option_ends_a_value():
     assert part_settings(words) == (["a=[1, -2]", "note=two words"], ["-n", "--cores", "2"])
 
 
+@pytest.mark.parametrize("target", ["table1.md", "a b/report.html", "work/train/a-0123456789ab.h5"])
+def test_a_target_ends_a_value(target):
+    assert part_settings(["out=.", target]) == (["out=."], [target])
+
+
 def test_dotted_keys_add_to_the_preset_and_to_each_other():
     settings = typed(
         "preset=open-ms dataset.matrix=128 dataset.height=[0.5, 0.6] dataset.manifest=007 "

@@ -12,18 +12,19 @@ from mocobench.plugins.parameters import parse_brackets
 
 TEXT_KEYS = ("preset", "out", "data", "note")
 NAME_KEYS = ("methods", "scenarios", "metrics", "extra_metrics")
+TARGET = re.compile(r"(.*/)?(table1\.(md|tex|csv)|scores\.csv|report\.html|work/\w+/\w+-\w{12}.*)")
 SETTING = re.compile(r"\w[\w.-]*=")
 
 
 def part_settings(words: Iterable[str]) -> tuple[list[str], list[str]]:
-    """Entries for `--config`, and the other words. A value runs on to the next key or option."""
+    """Entries for `--config`, and the other words. A value ends at a key, option or target."""
     settings: list[str] = []
     others, in_value = [], False
     for word in words:
         if SETTING.match(word):
             settings.append(word)
             in_value = True
-        elif in_value and not re.match(r"--?[A-Za-z]", word):
+        elif in_value and not (re.match(r"--?[A-Za-z]", word) or TARGET.fullmatch(word)):
             settings[-1] = _extend(settings[-1], word)
         else:
             others.append(word)
