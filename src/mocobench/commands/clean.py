@@ -7,7 +7,6 @@ from pathlib import Path
 from tqdm import tqdm
 
 from mocobench.core.facts import Present
-from mocobench.core.files import read_json
 from mocobench.errors import UserError
 from mocobench.runs.output_folder import RULES, OutputFolder
 from mocobench.runs.ownership import read_run_record
@@ -53,9 +52,8 @@ def _needed(folder: OutputFolder, record: dict[str, object]) -> set[str]:
     """The names of the outputs that `run.json` points to, and of all that lies behind them."""
     shelf = Shelf(folder.work, Present())
     names = {Path(path).stem for path in _paths_in(record)} | {f"tables-{record['identity']}"}
-    for receipt in filter(Path.exists, [shelf.receipt(Path(name)) for name in names]):
-        for entry in map(Path, read_json(receipt)["entries"]):
-            names |= {entry.name, entry.name.split(".")[2]}
+    for output in [Path(name) for name in names if shelf.receipt(Path(name)).exists()]:
+        names |= {entry.name for entry in shelf.entries_behind(output)} | shelf.facts_behind(output)
     return names
 
 

@@ -28,7 +28,7 @@ class Shelf:
 
     def find(self, rule: str, key: str) -> list[Path]:
         """The entries under `key` whose facts still hold."""
-        return [path for path in self._entries(rule)[key] if self.holds(path.name.split(".")[2])]
+        return [path for path in self._entries(rule)[key] if self.holds(_facts_of(path))]
 
     def forget(self, rule: str, key: str, before: float) -> None:
         for path in self._entries(rule)[key].copy():
@@ -61,8 +61,11 @@ class Shelf:
             return is_whole and all(map(self.holds, self.facts_behind(output)))
         return False
 
+    def entries_behind(self, output: Path) -> list[Path]:
+        return [self.folder / name for name in read_json(self.receipt(output))["entries"]]
+
     def facts_behind(self, output: Path) -> set[str]:
-        return {name.split(".")[2] for name in read_json(self.receipt(output))["entries"]}
+        return set(map(_facts_of, self.entries_behind(output)))
 
     def would_repeat(self, output: Path, plugin: Path) -> bool:
         """Whether this very plugin made `output`, and all that it used is as it was."""
@@ -81,6 +84,10 @@ class Shelf:
         for path in (self.folder / rule).glob("[!.]*.*.*.*"):
             entries[path.name.partition(".")[0]].append(path)
         return entries
+
+
+def _facts_of(entry: Path) -> str:
+    return entry.name.split(".")[2]
 
 
 def _count(output: Path) -> int:
