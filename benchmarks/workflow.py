@@ -33,6 +33,7 @@ def cores(out):
     settings = ["preset=open-ms", "dataset={source: phantom}", "mask=oracle", "scenarios=light"]
     settings += ["methods=ddo_in", "n_test=2", "resources={job_seconds: 60}"]
     settings += ["motion={light: {movements: [8, 8]}}"]  # So that neither core waits for the other.
+    run(out / "warm", *settings, "n_test=1", "--until", "correct")  # It compiles the kernels.
     times = []
     for count in "12":
         run(out / count, *settings, "--until", "simulate")

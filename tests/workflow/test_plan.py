@@ -91,7 +91,7 @@ def test_the_papers_preset_plans_the_whole_protocol(project):
 
 def test_gpu_jobs_declare_the_resource(project):
     jobs = plan_of({"device": "cuda"}).jobs.values()
-    assert {job.rule for job in jobs if job.gpu} == {"simulate", "train", "correct"}
+    assert {job.rule for job in jobs if job.gpus} == {"simulate", "train", "correct"}
 
 
 @pytest.mark.parametrize(

@@ -10,12 +10,12 @@ rule correct:
     log:
         f"{LOGS}/correct/{{name}}.log",
     conda:
-        launch.conda
+        launch.of_job("conda")
     threads: launch.workers
     resources:
         mem_mb=memory(launch.settings.resources.memory_mb),
         runtime=launch.minutes,
-        gpu=launch.gpus,
+        gpu=launch.of_job("gpus"),
     params:
         command=launch.command,
     shell:

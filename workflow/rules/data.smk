@@ -6,7 +6,7 @@ rule download:
         f"{LOGS}/download/{{name}}.log",
     localrule: True
     conda:
-        launch.conda
+        launch.of_job("conda")
     params:
         command=launch.command,
     shell:
@@ -22,7 +22,7 @@ rule catalog:
     log:
         f"{LOGS}/catalog/{{name}}.log",
     conda:
-        launch.conda
+        launch.of_job("conda")
     resources:
         mem_mb=2000,
         runtime=launch.minutes,
@@ -41,7 +41,7 @@ rule prepare:
     log:
         f"{LOGS}/prepare/{{name}}.log",
     conda:
-        launch.conda
+        launch.of_job("conda")
     threads: launch.workers
     resources:
         mem_mb=memory(2000),

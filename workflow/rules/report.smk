@@ -7,7 +7,7 @@ rule report:
     log:
         f"{LOGS}/report/{{name}}.log",
     conda:
-        launch.conda
+        launch.of_job("conda")
     resources:
         mem_mb=2000,
         runtime=launch.minutes,

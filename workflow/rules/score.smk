@@ -8,7 +8,7 @@ rule score:
     log:
         f"{LOGS}/score/{{name}}.log",
     conda:
-        launch.conda
+        launch.of_job("conda")
     threads: launch.workers
     resources:
         mem_mb=memory(2000),
@@ -30,7 +30,7 @@ rule select:
         f"{LOGS}/select/{{name}}.log",
     localrule: True
     conda:
-        launch.conda
+        launch.of_job("conda")
     params:
         command=launch.command,
     shell:

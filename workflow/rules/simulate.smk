@@ -7,12 +7,12 @@ rule simulate:
     log:
         f"{LOGS}/simulate/{{name}}.log",
     conda:
-        launch.conda
+        launch.of_job("conda")
     threads: launch.workers
     resources:
         mem_mb=memory(2000),
         runtime=launch.minutes,
-        gpu=launch.gpus,
+        gpu=launch.of_job("gpus"),
     params:
         command=launch.command,
     shell:

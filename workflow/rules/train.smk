@@ -8,12 +8,12 @@ rule train:
         f"{LOGS}/train/{{name}}.log",
     priority: 1
     conda:
-        launch.conda
+        launch.of_job("conda")
     threads: launch.settings.training_threads
     resources:
         mem_mb=launch.settings.resources.memory_mb,
         runtime=launch.minutes,
-        gpu=launch.gpus,
+        gpu=launch.of_job("gpus"),
     params:
         command=launch.command,
     shell:

@@ -48,9 +48,12 @@ class Shelf:
         """The file that lists the entries behind a job's output."""
         return self.folder / "receipts" / f"{output.stem}.json"
 
-    def sign(self, output: Path, entries: Iterable[Path], is_whole: bool) -> None:
-        names = [f"{path.parent.name}/{path.name}" for path in entries]
-        files = 0 if output.parent.name == "report" else _count(output)  # That one moves away.
+    def sign(
+        self, output: Path, entries: Iterable[Path], is_whole: bool, files: int | None = None
+    ) -> None:
+        """`output` must go on holding so many `files`, by default those that it has now."""
+        names = sorted(f"{path.parent.name}/{path.name}" for path in entries)
+        files = _count(output) if files is None else files
         write_json(self.receipt(output), {"entries": names, "whole": is_whole, "files": files})
 
     def is_current(self, output: Path) -> bool:

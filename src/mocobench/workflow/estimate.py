@@ -25,14 +25,14 @@ from mocobench.lineup import named_scenarios
 from mocobench.plugins.method import Method
 from mocobench.plugins.training import Training
 from mocobench.tracks.simulated.simulate import simulate
-from mocobench.workflow.plan import Job
+from mocobench.workflow.job import Job
 
 FEW, MORE = 1, 3
 
 
 def _time_job(job: Job, pair: Case) -> float:
     """Seconds of one core, or one GPU."""
-    arguments = job.arguments
+    arguments = job.recipe | job.where
     parameters = arguments["parameters"] if job.rule == "train" else arguments["candidates"][0]
     method = Method(Path(arguments["method"]), parameters, arguments["device"])
     steps = method.steps(job.rule)
@@ -81,20 +81,20 @@ def main(cores: str) -> None:
     if not (jobs := [job for job in pending if job.rule in ("train", "correct")]):
         return
     print("Timing a few steps, to say how long this run will take...", file=sys.stderr)
-    settings = Settings(**pending[-1].arguments["settings"])
-    pair = _typical_pair(settings, jobs[0].arguments["device"])
+    settings = Settings(**pending[-1].where["settings"])
+    pair = _typical_pair(settings, jobs[0].recipe["device"])
     totals: Counter[str] = Counter()
     timed: dict[str, float] = {}
     for job in jobs:
-        name = f"{job.rule} {Path(job.arguments['method']).stem}"
-        torch.set_num_threads(settings.training_threads if job.rule == "train" else 1)
+        name = f"{job.rule} {Path(job.where['method']).stem}"
+        torch.set_num_threads(job.threads)
         try:
             timed[name] = timed[name] if name in timed else _time_job(job, pair)
         except Exception:  # The job itself will report it, with a log.
             timed[name] = 0
             print(f"{name} could not be timed, and is left out.", file=sys.stderr)
         totals[name] += round(timed[name])
-    workers = max(1, len(visible_gpus())) if jobs[0].gpu else int(cores)
+    workers = max(1, len(visible_gpus())) if jobs[0].gpus else int(cores)
     longest = max([seconds for name, seconds in timed.items() if name.startswith("train")] + [0])
     parts = ", ".join(f"{name} {_spell(seconds)}" for name, seconds in totals.most_common(4))
     total = _spell(max(longest, totals.total() / workers))

@@ -22,14 +22,15 @@ from mocobench.errors import UserError
 from mocobench.runs.output_folder import SET_ASIDE, OutputFolder
 from mocobench.runs.shelf import Shelf
 from mocobench.workflow import LAUNCH, PROGRAM
+from mocobench.workflow.job import Job
 from mocobench.workflow.layout import lay_out
-from mocobench.workflow.plan import Job, Plan
+from mocobench.workflow.plan import Plan
 
 # Snakemake's notes on its own workings, and on a failed job that goes on to explain itself.
 CHATTER = re.compile(
     "Select jobs|Execute \\d|Finished job|Using shell|Assuming unrestricted|Rules claiming"
     "|Conda environments|Removing temporary"
-    "|RuleException:.*mocobench.workflow job.*(exit status (1|130)\\.|SIGINT)",
+    "|RuleException:.*mocobench.workflow execute.*(exit status (1|130)\\.|SIGINT)",
     re.DOTALL,
 )
 
@@ -72,34 +73,23 @@ class Launch:
     def draft(self, wildcards: Any) -> list[str]:
         return self._once_told([self.report])
 
+    def of_job(self, name: str) -> Callable[[Any], Any]:
+        return lambda wildcards: getattr(self._jobs[wildcards.name], name)
+
     def command(self, wildcards: Any) -> list[str]:
-        job, resources = self._jobs[wildcards.name], self.settings.resources
-        limits = {"train": resources.training_time_limit, "correct": resources.time_limit}
-        data = self.plan.lineup.dataset.folder
-        known = ("rule", "title", "recipe", "arguments", "split", "count", "gpu", "conda")
-        params = {name: getattr(job, name) for name in known} | {
-            "threads": self.settings.training_threads if job.rule == "train" else 1,
-            "limit": limits.get(job.rule),
-            "data": data and str(data),
-        }
-        return [*PROGRAM, "job", json.dumps(params, default=str)]
+        data = json.dumps(self.plan.lineup.dataset.folder, default=str)
+        return [*PROGRAM, "execute", self._jobs[wildcards.name].as_text(), data]
 
     def workers(self, wildcards: Any) -> int:
         """As many as keep a job to `job_seconds`. Snakemake gives no more than it has cores."""
         job = self._jobs[wildcards.name]
-        wanted = math.ceil(job.seconds / self.settings.resources.job_seconds)
-        return 1 if job.gpu else min(wanted, job.count)
+        wanted = math.ceil(job.count * job.seconds / self.settings.resources.job_seconds)
+        return job.gpus or min(wanted, job.count)
 
     def minutes(self, wildcards: Any, threads: int) -> int:
         """Run time to ask a scheduler for, with room for a slow node."""
         job = self._jobs[wildcards.name]
-        return math.ceil(2 * job.seconds / min(threads, job.count) / 60) + 5
-
-    def gpus(self, wildcards: Any) -> int | None:
-        return 1 if self._jobs[wildcards.name].gpu else None
-
-    def conda(self, wildcards: Any) -> str | None:
-        return self._jobs[wildcards.name].conda
+        return math.ceil(2 * job.seconds * max(1, job.count / threads) / 60) + 5
 
     @plain_errors()
     def start(self) -> None:

@@ -4,7 +4,6 @@ import json
 import os
 import sys
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -18,6 +17,7 @@ from mocobench.errors import UserError
 from mocobench.runs.shelf import Shelf, link
 from mocobench.seeds import digest
 from mocobench.workflow import LAUNCH
+from mocobench.workflow.job import Job
 from mocobench.workflow.pool import Task, run_tasks
 
 # These run plugins' code, or wait on it. Their failures are recorded and the run goes on.
@@ -25,29 +25,15 @@ FALLIBLE = ("train", "correct", "select", "score")
 Failure = dict[str, str]
 
 
-@dataclass
 class Runner:
-    """The fields before `output` come from the rule's `params`."""
-
-    rule: str
-    title: str
-    recipe: str
-    arguments: dict[str, Any]
-    split: str
-    count: int
-    gpu: bool
-    threads: int
-    limit: float | None
-    data: str | None
-    output: Path
-    log: Path
-    cores: int
-
-    def __post_init__(self) -> None:
-        self.cases = case_names(self.split, self.count)
-        self.present = Present(Path(self.data) if self.data else None)
+    def __init__(self, job: Job, data: Path | None, log: Path, cores: int) -> None:
+        self.job, self.rule, self.output, self.log = job, job.rule, Path(job.output), log
+        self.arguments, self.cases = job.recipe | job.where, case_names(job.split, job.count)
+        self.present = Present(data)
         self.shelf = Shelf(self.output.parents[1], self.present)
-        self.entries: list[Path] = []
+        self.entries: set[Path] = set()
+        """Those on the shelf that the output rests on."""
+        self._workers = max(1, cores // job.threads)
         self._launch = json.loads(os.environ.get(LAUNCH, "{}"))
         (self.shelf.folder / self.rule).mkdir(parents=True, exist_ok=True)
         JOURNAL.open(self.shelf.journal)
@@ -57,7 +43,7 @@ class Runner:
         ends: dict[Path, Path | Failure] = {}
         tasks = {}
         for path, inputs in inputs_of.items():
-            case = {"name": path.stem} if self.split else {}
+            case = {"name": path.stem} if self.job.split else {}
             if failure := failure_of(inputs):
                 ends[path] = failure
             elif found := self.find(key := self.key(inputs, case)):
@@ -68,37 +54,39 @@ class Runner:
         for path, end in ends.items():
             failure_path(path).unlink(missing_ok=True)
             if isinstance(end, Path):
-                self.entries.append(end)
                 link(end, path)
             else:
                 write_json(failure_path(path), end)
-        return len(self.entries) < len(ends)
+        return not all(isinstance(end, Path) for end in ends.values())
 
     def key(self, inputs: dict[str, Any], *more: object) -> str:
         contents = {name: list(map(_content, _listed(paths))) for name, paths in inputs.items()}
-        return digest(self.recipe, contents, more, digits=24)
+        return digest(self.job.key, contents, more, digits=24)
 
     def find(self, key: str) -> list[Path]:
         if self.output.stem in self._launch.get("forced", ()):
             self.shelf.forget(self.rule, key, before=self._launch["time"])
-        return list(filter(_opens, self.shelf.find(self.rule, key)))
+        found = list(filter(_opens, self.shelf.find(self.rule, key)))
+        self.entries.update(found)
+        return found
 
     def task(self, key: str, label: str, inputs: dict[str, Any], variant: object = None) -> Task:
-        ending = self.output.suffix or (".h5" if self.split else ".json")
+        ending = self.output.suffix or (".h5" if self.job.split else ".json")
         draft = self.shelf.folder / self.rule / f"{key}.{digest(variant)}.draft{ending}"
-        return Task(self.rule, f"{self.title} {label}".strip(), draft, self.arguments | inputs)
+        return Task(self.rule, f"{self.job.title} {label}".strip(), draft, self.arguments | inputs)
 
     def carry_out(self, tasks: list[Task]) -> list[Path | Failure]:
         # Two rows can be alike in all but name.
         distinct = list({task.draft: task for task in tasks}.values())
         ends: dict[Path, Path | Failure] = {}
-        with own_gpu() if self.gpu and tasks else nullcontext():
-            context = (self.limit, self.log, self.present, self.output.parents[1])
-            workers = min(len(distinct), max(1, self.cores // self.threads))
+        with own_gpu() if self.job.gpus and tasks else nullcontext():
+            context = (self.job.limit, self.log, self.present, self.output.parents[1])
+            workers = min(len(distinct), self._workers)
             answers = run_tasks(distinct, workers, *context) if tasks else ()
             for task, answer in zip(distinct, answers, strict=True):
                 if not isinstance(answer, str):
-                    ends[task.draft] = self.shelf.keep(task.draft, answer)
+                    ends[task.draft] = entry = self.shelf.keep(task.draft, answer)
+                    self.entries.add(entry)
                 elif self.rule in FALLIBLE:
                     print(f"{self.rule} {task.title}: FAILED. {answer}", file=sys.stderr)
                     log = str(self.log.resolve())

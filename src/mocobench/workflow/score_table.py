@@ -27,7 +27,6 @@ def score(runner: Runner, cases: Path, folders: list[Path]) -> bool:
                 tasks[name, case] = runner.task(key, f"{name} {case}", inputs | files, variant)
     for label, end in zip(tasks, runner.carry_out(list(tasks.values())), strict=True):
         parts[label].append(end)
-    runner.entries += [part for each in parts.values() for part in each if isinstance(part, Path)]
     rows = [{"method": n, "case": c} | _row(each, metrics) for (n, c), each in parts.items()]
     write_json(runner.output, {"rows": rows})
     return any(row["status"] == "failed" for row in rows)
