@@ -80,3 +80,47 @@ motion:
     trajectory: trace
     trace: sample
     scales: [30]
+
+  # The `clinical` preset: a plain scan in shots, and then one effect at a time.
+  plain: &plain
+    trajectory: steps
+    movements: [3, 5]
+    coils: 8
+    order: interleaved
+    shots: 16
+    order_known: false
+    # It names every key that differs below, so that one network serves all of these scenarios.
+    training:
+      <<: [&decay {echo_train_ms: 160, centre_echo: [0.2, 0.6]},
+           &rough_phase {rough_phase: 0.4},
+           &shot_phase {shot_phase: 0.3},
+           &coil_noise {noise_correlation: 0.3, noise_spread: 2},
+           &large {rotation: 10, translation: 6}]
+      trajectory: steps
+      order: interleaved
+      shots: [8, 32]
+      scales: [0.3, 1]
+      still_share: 0.1
+      within_shot: false
+      through_plane: false
+  decay: {<<: [*decay, *plain]}
+  rough_phase: {<<: [*rough_phase, *plain]}
+  shot_phase: {<<: [*shot_phase, *plain]}
+  coil_noise: {<<: [*coil_noise, *plain]}
+  within_shot: {<<: *plain, within_shot: true}
+  through_plane: {<<: *plain, through_plane: true}
+  large: {<<: [*large, *plain]}
+  unsettled:
+    trajectory: excursions
+    movements: [6, 10]
+    rotation: 10
+    translation: 1.72
+    rest_error: [0.5, 0.5]
+    reference_pose: rest
+    coils: 8
+    order_known: false
+  still_spin_echo: {<<: [*decay, *rough_phase, *coil_noise, *plain], trajectory: still}
+  spin_echo: &spin_echo
+    <<: [*decay, *rough_phase, *shot_phase, *coil_noise, *large, *plain]
+    shots: [8, 32]
+  everything: {<<: *spin_echo, within_shot: true, through_plane: true}

@@ -30,10 +30,10 @@ def test_a_damaged_record_is_named(record, damage):
 
 def test_a_newer_format_is_named(record, tmp_path):
     with h5py.File(record, "r+") as file:
-        file.attrs["format_version"] = 2
-    write_json(tmp_path / "a.json", {"format_version": 2})
+        file.attrs["format_version"] = 99
+    write_json(tmp_path / "a.json", {"format_version": 99})
     for read, path in ((read_record, record), (read_json, tmp_path / "a.json")):
-        with pytest.raises(UserError, match=f"{path.name} has format version 2.*Upgrade"):
+        with pytest.raises(UserError, match=f"{path.name} has format version 99.*Upgrade"):
             read(path)
 
 

@@ -68,6 +68,27 @@ def test_a_scenario_outside_a_methods_model_is_named_beside_its_row():
     assert "Outside its model" not in to_markdown(first_table(made_up()))
 
 
+def test_clinical_scenarios_are_described_and_marked():
+    scenarios = "still_spin_echo, plain, unsettled, everything"
+    run = made_up(methods="corrupted, af", scenarios=scenarios)
+    assert [run.outside_model("af", name) for name in run.scenarios] == [
+        "",
+        "lasting motion, interleaved shots",
+        "lasting motion",
+        "lasting motion, through-plane, interleaved shots, motion within a shot, shot phases",
+    ]
+    paragraph = prose.methods_paragraph(run)
+    assert "each return to within 0.5° and 0.5 mm of rest, within ±10° and ±1.72 mm" in paragraph
+    assert "±2 mm, 16 interleaved shots, order withheld, several coils; " in paragraph
+    assert (
+        "moving during the echo trains, 8 to 32 interleaved shots, order withheld, T2 decay over "
+        "160 ms with the central line at 20 to 60% of the train, shot phases of 0.3 rad, rough "
+        "phase of 0.4 rad, several coils, coil noise correlated by 0.3, coil noise unequal 2-fold. "
+        "Where the order was withheld"
+    ) in paragraph
+    assert "the reference is the still scan of the same sequence" in paragraph
+
+
 def test_a_mistyped_kind_of_motion_is_named(project):
     project.add_method("mine", "MOTION_MODEL = ['nonrigid']\ndef correct(scan): ...")
     with pytest.raises(UserError, match=r"mine\.py.*Did you mean 'non-rigid'"):

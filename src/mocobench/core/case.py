@@ -31,6 +31,8 @@ class Case:
     """A digest of what the case was made from, alike on every machine. Its track gives it."""
     labels: Mapping[str, Tensor] = field(default_factory=dict)
     """Maps on the reference's pixels, by name, such as its lesions. No method sees them."""
+    withheld_shots: Tensor | None = None
+    """(*grid): the true `Scan.shots`, where the scan does not tell them. No method sees them."""
 
     def __post_init__(self) -> None:
         if not self.identity:
@@ -49,6 +51,7 @@ class Case:
             "spacing": scan.spacing,
             "echoes": scan.echoes,
             "order_known": scan.order_known,
+            "withheld_shots": self.withheld_shots,
             "reference": self.reference,
             "mask": self.mask,
             "subject": self.subject,
@@ -95,6 +98,7 @@ class Case:
                 record["slice"],
                 record.get("identity", ""),
                 _unpack("labels", record),
+                record.get("withheld_shots"),
             )
 
     def _fingerprint(self) -> str:

@@ -10,7 +10,7 @@ from uuid import uuid4
 
 from mocobench.errors import UserError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @contextmanager

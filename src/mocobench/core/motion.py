@@ -24,6 +24,11 @@ class Motion:
     """(axis, readout, *grid): how far in mm each pixel looks along each axis for its content."""
     deformation_weights: Tensor | None = None
     """(*grid): how much of the deformation each line sees."""
+    phases: Tensor | None = None
+    """(*grid) in radians: each line is multiplied by exp(i · phases). The central shot's is 0.
+
+    All coils share it. It is no pose, so neither `states` nor `mask` counts it.
+    """
 
     def states(self) -> Tensor:
         """(*grid, 7): each line's pose, in 2D its through-plane pose, and its deformation."""

@@ -51,6 +51,8 @@ def simulate(
     peak, source = peak_of(image, "image"), array_digest(image.numpy())
     image = single(image / peak)
     has_phase = image.is_complex() and bool(image.imag.any())
+    if has_phase:
+        motion = motion.model_copy(update={"rough_phase": 0})
     still = Slice(
         name="image",
         subject="",

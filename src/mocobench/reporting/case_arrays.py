@@ -14,6 +14,7 @@ class CaseArrays:
     """Magnitudes."""
     kspace: np.ndarray
     shots: np.ndarray
+    """The true order, also where methods were not told it."""
     mask: np.ndarray | None
     """None, as are the poses, where the true motion is unknown."""
     poses: np.ndarray | None
@@ -22,4 +23,5 @@ class CaseArrays:
     def load(cls, path: Path) -> "CaseArrays":
         record = read_record(path)
         truth = record.get("mask"), record.get("motion_poses")
-        return cls(np.abs(record["reference"]), record["kspace"], record["shots"], *truth)
+        shots = record.get("withheld_shots", record["shots"])
+        return cls(np.abs(record["reference"]), record["kspace"], shots, *truth)

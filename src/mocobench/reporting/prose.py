@@ -1,14 +1,17 @@
 """Sentences that say what data and settings made a run."""
 
+from collections.abc import Iterable
+
 from mocobench.evaluation.statistics import ALPHA, subjects_needed
 from mocobench.privacy import hide_paths, without_paths
 from mocobench.reporting.detection import count_lines
 from mocobench.reporting.run import Run
 from mocobench.runs.records import MethodRecord, MotionRecord
+from mocobench.tracks.simulated.scenario import span
 
 TRAJECTORIES = {
     "still": "no motion",
-    "excursions": "{count} brief movements that each return to rest, within {amplitude}",
+    "excursions": "{count} brief movements that each return to {rest}, within {amplitude}",
     "steps": "{count} sudden moves that stay, within {amplitude}",
     "drift": "continuous drift with {count} jerks, within {amplitude}",
     "periodic": "{count} cycles of non-rigid deformation of up to {mm} mm",
@@ -30,8 +33,10 @@ def describe_scenario(settings: MotionRecord) -> str:
         return " or ".join(f"{scale * amount:g}" for scale in settings.scales)
 
     mm = scaled(settings.translation)
+    near_rest = "within {}° and {} mm of rest".format(*map(scaled, settings.rest_error))
     motion = TRAJECTORIES[settings.trajectory].format(
-        count=" to ".join(map(str, dict.fromkeys(settings.movements))),
+        count=_from_to(settings.movements),
+        rest=near_rest if any(settings.rest_error) else "rest",
         amplitude=f"±{scaled(settings.rotation)}° and ±{mm} mm",
         mm=mm,
         scale=scaled(1),
@@ -39,17 +44,39 @@ def describe_scenario(settings: MotionRecord) -> str:
         + "a recorded head-motion trace",
     )
     still = settings.still_share
-    shots = f"{settings.shots} interleaved shots"
+    shots = f"{_from_to(span(settings.shots))} interleaved shots"
+    coupled = settings.has_coupled_noise and settings.noise > 0
     details = {
         "also through the plane": settings.through_plane,
+        "moving during the echo trains": settings.within_shot,
         "centric line order": settings.order == "centric",
         shots: settings.order == "interleaved",
+        "order withheld": not settings.order_known,
+        _describe_decay(settings): settings.echo_train_ms > 0,
+        f"shot phases of {settings.shot_phase:g} rad": settings.shot_phase > 0,
+        f"rough phase of {settings.rough_phase:g} rad": settings.rough_phase > 0,
         "several coils": settings.coils > 1,
+        f"coil noise correlated by {settings.noise_correlation:g}": (
+            coupled and settings.noise_correlation > 0
+        ),
+        f"coil noise unequal {settings.noise_spread:g}-fold": coupled and settings.noise_spread > 1,
         f"{settings.acceleration}-fold undersampled": settings.acceleration > 1,
         f"{settings.resampling} resampling": settings.resampling != "exact",
         f"no motion in {100 * still:g}% of the scans": still > 0,
     }
     return ", ".join([motion, *(text for text, applies in details.items() if applies)])
+
+
+def _from_to(ends: Iterable[float]) -> str:
+    return " to ".join(f"{end:g}" for end in dict.fromkeys(ends))
+
+
+def _describe_decay(settings: MotionRecord) -> str:
+    decay = f"T2 decay over {settings.echo_train_ms:g} ms"
+    if settings.centre_echo is None:
+        return decay
+    percent = _from_to(100 * share for share in span(settings.centre_echo))
+    return f"{decay} with the central line at {percent}% of the train"
 
 
 def describe_data(run: Run) -> str:
@@ -65,7 +92,19 @@ def describe_data(run: Run) -> str:
 
 def describe_motion(run: Run) -> str:
     parts = (f"{name}: {describe_scenario(s.settings)}" for name, s in run.scenarios.items())
-    return f"Simulated motion. {'; '.join(parts)}."
+    scenarios = [scenario.settings for scenario in run.scenarios.values()]
+    remarks = {
+        "Where the order was withheld, methods got each scan as if acquired line by line.": any(
+            not s.order_known for s in scenarios
+        ),
+        "With decay, the reference is the still scan of the same sequence.": any(
+            s.echo_train_ms for s in scenarios
+        ),
+        "Only magnitude scans get rough phase and coil noise: raw data keeps its own.": any(
+            s.rough_phase or s.has_coupled_noise for s in scenarios
+        ),
+    }
+    return " ".join([f"Simulated motion. {'; '.join(parts)}.", *filter(remarks.get, remarks)])
 
 
 def describe_training(run: Run) -> str:

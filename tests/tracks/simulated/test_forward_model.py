@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -10,6 +12,7 @@ from mocobench.physics.fourier import fft
 from mocobench.physics.groups import Groups
 from mocobench.physics.solvers import conjugate_gradient
 from mocobench.tracks.simulated.forward_model import ForwardModel
+from mocobench.tracks.simulated.tissues import Decay
 from tests.helpers import assert_adjoint, phantom, random_complex, relative_error
 
 SPACING = (0.8, 1.25)
@@ -63,8 +66,7 @@ def test_still_coils_and_a_moving_head_agree_with_scikit_image_and_numpy(
     )
 
 
-@pytest.mark.parametrize("resampling", ["exact", "bilinear"])
-def test_the_whole_model_has_its_adjoint(resampling):
+def whole_model(resampling="exact", decays=True):
     shape = (13, 40)
     moving = (torch.arange(40) < 6).float()
     motion = Motion(
@@ -72,11 +74,26 @@ def test_the_whole_model_has_its_adjoint(resampling):
         random_poses(40) * moving.roll(-2)[:, None],
         torch.randn(2, *shape),
         torch.rand(40) * moving,
+        torch.randn(40),
     )
     options = {"measured": torch.arange(40) != 3, "slab_depth": 5, "resampling": resampling}
-    operator = encoding(motion, shape, 3, **options)
-    slab, kspace = random_complex(5, *shape), random_complex(3, *shape)
+    decay = Decay(torch.rand(2, 5, *shape), torch.rand(2, 40)) if decays else None
+    return encoding(motion, shape, 3, decay=decay, **options)
+
+
+@pytest.mark.parametrize("decays", [False, True])
+@pytest.mark.parametrize("resampling", ["exact", "bilinear"])
+def test_the_whole_model_has_its_adjoint(resampling, decays):
+    operator = whole_model(resampling, decays)
+    slab, kspace = random_complex(5, 13, 40), random_complex(3, 13, 40)
     assert_adjoint(operator.forward, operator.adjoint, slab, kspace)
+
+
+def test_decaying_tissues_move_with_the_head_and_add_up():
+    operator, slab = whole_model(), random_complex(5, 13, 40)
+    steady, decay = replace(operator, decay=None), operator.decay
+    expected = sum(decay.gains[n] * steady.forward(decay.shares[n] * slab) for n in (0, 1))
+    assert relative_error(operator.forward(slab), expected) < 1e-5
 
 
 def test_the_single_transform_of_a_uniform_coil_is_the_same_operator():

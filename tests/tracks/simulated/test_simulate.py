@@ -14,7 +14,13 @@ from mocobench.tracks.simulated.simulate import simulate
 from mocobench.tracks.simulated.trajectories import draw_trajectory
 from tests.helpers import phantom, phantom_case, relative_error, scenario
 
-NAMES = list(load_settings({}).motion)
+SCENARIOS = load_settings({}).motion
+NAMES = list(SCENARIOS)
+CENTRED = [
+    name
+    for name, each in SCENARIOS.items()
+    if each.reference_pose == "centre" and each.trajectory != "still"
+]
 
 
 @pytest.mark.parametrize(
@@ -57,9 +63,7 @@ def test_a_case_follows_from_its_seed_and_survives_storage(name, tmp_path):
     assert loaded.scan.spacing == case.scan.spacing
 
 
-@pytest.mark.parametrize(
-    "name", [name for name in NAMES if name not in ("light", "heavy", "still")]
-)
+@pytest.mark.parametrize("name", CENTRED)
 def test_the_reference_pose_is_the_one_at_the_centre_of_kspace(name):
     case = phantom_case(name, matrix=32)
     assert case.mask.any()

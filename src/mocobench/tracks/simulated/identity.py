@@ -3,6 +3,7 @@
 from mocobench.data.slices import Slice
 from mocobench.seeds import digest
 from mocobench.tracks.simulated.scenario import Scenario
+from mocobench.tracks.simulated.tissues import fluid_is_dark
 from mocobench.tracks.simulated.traces import scenario_trace
 
 
@@ -16,4 +17,7 @@ def case_identity(still: Slice, scenario: Scenario, seed: int) -> str:
     # Only through-plane motion sees the slices around.
     if scenario.through_plane and still.slab is not None:
         settings["slab"] = (len(still.slab), round(still.slab_step, 6))
+    # A contrast can come from a file's name, which the slice's identity does not cover.
+    if scenario.echo_train_ms:
+        settings["dark_fluid"] = fluid_is_dark(still.contrast)
     return digest("simulated", still.identity, settings, int(seed))

@@ -1,13 +1,51 @@
 """The settings that describe one kind of moving scan. `docs/simulation.md` explains each."""
 
-from typing import Any, Literal, Self
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    WrapValidator,
+    model_validator,
+)
 
 from mocobench.schema import Section
 
 TraceFormat = Literal["spm", "fsl", "afni", "fmriprep"]
 TraceUnits = Literal["radians", "degrees"]
+Number = TypeVar("Number", int, float)
+
+
+def span(setting: Number | tuple[Number, Number]) -> tuple[Number, Number]:
+    """The least and the most of a setting that is a number or a range."""
+    return setting if isinstance(setting, tuple) else (setting, setting)
+
+
+def _number_or_range(number: str) -> WrapValidator:
+    """One remedy, in place of a complaint for each form that the value is not."""
+
+    def check(value: Any, validate: Callable[[Any], Any]) -> Any:
+        remedy = ValueError(f"give {number}, or [least, most] to draw one for each case")
+        try:
+            setting = validate(value)
+        except ValidationError:
+            raise remedy from None
+        if isinstance(setting, tuple) and setting[0] > setting[1]:
+            raise remedy
+        return setting
+
+    return WrapValidator(check)
+
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Counts = Annotated[
+    PositiveInt | tuple[PositiveInt, PositiveInt], _number_or_range("a whole number from 1")
+]
+Shares = Annotated[Share | tuple[Share, Share], _number_or_range("a share from 0 to 1")]
 
 
 class Scenario(Section):
@@ -15,7 +53,9 @@ class Scenario(Section):
     movements: tuple[PositiveInt, PositiveInt] = (2, 4)
     rotation: NonNegativeFloat = 3.0
     translation: NonNegativeFloat = 2.0
-    still_share: float = Field(default=0, ge=0, le=1)
+    rest_error: tuple[NonNegativeFloat, NonNegativeFloat] = (0, 0)
+    still_share: Share = 0
+    within_shot: bool = False
     through_plane: bool = False
     trace: str | None = None
     trace_format: TraceFormat | None = None
@@ -24,14 +64,22 @@ class Scenario(Section):
     scales: list[PositiveFloat] = Field(default=[1.0], min_length=1)
 
     order: Literal["linear", "centric", "interleaved"] = "linear"
-    shots: PositiveInt = 8
+    shots: Counts = 8
+    order_known: bool = True
     acceleration: PositiveInt = 1
     coils: int = Field(default=1, ge=1, le=64)
+
+    echo_train_ms: float = Field(default=0, ge=0, le=500)
+    centre_echo: Shares | None = None
+    shot_phase: NonNegativeFloat = 0
+    rough_phase: NonNegativeFloat = 0
 
     resampling: Literal["exact", "bilinear", "bicubic"] = "exact"
     reference_pose: Literal["centre", "rest"] = "centre"
     noise: NonNegativeFloat = 0.004
     noise_stage: Literal["after", "before"] = "after"
+    noise_correlation: float = Field(default=0, ge=0, lt=1)
+    noise_spread: float = Field(default=1, ge=1)
 
     training: dict[str, Any] = Field(default={})
 
@@ -43,7 +91,27 @@ class Scenario(Section):
             raise ValueError("'trajectory: trace' and 'trace: FILE' go together")
         if self.acceleration > 1 and self.coils == 1:
             raise ValueError("undersampling needs more than one coil; set coils")
+        if any(self.rest_error) and self.trajectory != "excursions":
+            raise ValueError("rest_error needs 'trajectory: excursions'; set that, or leave it out")
+        of_trains = {
+            "echo_train_ms": self.echo_train_ms > 0,
+            "centre_echo": self.centre_echo is not None,
+            "within_shot": self.within_shot,
+        }
+        if self.order != "interleaved" and (keys := [k for k, on in of_trains.items() if on]):
+            raise ValueError(
+                f"only 'order: interleaved' has echo trains; set it, or drop {' and '.join(keys)}"
+            )
+        if self.has_coupled_noise and self.noise_stage == "before":
+            raise ValueError(
+                "noise_correlation and noise_spread act on the coils; set 'noise_stage: after'"
+            )
         return self
+
+    @property
+    def has_coupled_noise(self) -> bool:
+        """Whether the coils' noise is correlated or unequal."""
+        return self.coils > 1 and (self.noise_correlation > 0 or self.noise_spread > 1)
 
     def for_training(self) -> "Scenario":
         """The scenario that networks scored on this one learn from."""

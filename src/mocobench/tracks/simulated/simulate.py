@@ -17,41 +17,58 @@ from mocobench.physics.fourier import fft
 from mocobench.physics.geometry import relative_poses
 from mocobench.tracks.simulated.forward_model import ForwardModel
 from mocobench.tracks.simulated.identity import case_identity
-from mocobench.tracks.simulated.line_orders import assign_echoes, assign_shots
+from mocobench.tracks.simulated.line_orders import LineOrder, draw_order
+from mocobench.tracks.simulated.noise import couple_coils, white_noise
 from mocobench.tracks.simulated.scenario import Scenario
-from mocobench.tracks.simulated.trajectories import draw_deformation, draw_trajectory
+from mocobench.tracks.simulated.tissues import rough_phase, tissue_decay
+from mocobench.tracks.simulated.trajectories import draw_deformation, draw_trajectory, glide
 
 
 def simulate(still: Slice, scenario: Scenario, seed: int, device: str = "cpu") -> Case:
     """Acquire `still` while it moves. All that is random follows from `seed`."""
-    motion_rng, noise_rng = np.random.default_rng(seed).spawn(2)
-    shots = assign_shots(scenario, still.measured)
-    motion = _draw_motion(scenario, shots, still.image.shape, motion_rng).to(device)
-    measured = torch.from_numpy(shots >= 0).to(device)
-    slab = torch.from_numpy(_anatomy(still, scenario)).to(device)
+    # Each effect has a stream of its own, so turning one on changes no other. New ones go last.
+    streams = np.random.default_rng(seed).spawn(5)
+    motion_rng, noise_rng, order_rng, anatomy_rng, phase_rng = streams
+    order = draw_order(scenario, still.measured, order_rng)
+    motion = _draw_motion(scenario, order, still.image.shape, motion_rng)
+    motion = replace(motion, phases=_draw_phases(scenario, order.shots, phase_rng)).to(device)
+    shots, echoes = (torch.from_numpy(part).to(device) for part in (order.shots, order.echoes))
+    measured = shots >= 0
+    slab = _anatomy(still, scenario, anatomy_rng).to(device)
     # Raw data brings its own noise, which moves with the head.
     noise = scenario.noise if still.synthesised else 0
 
     if noise and scenario.noise_stage == "before":
-        slab = slab + noise * _complex_noise(slab, noise_rng)
+        slab = slab + noise * white_noise(slab, noise_rng)
     maps = _coil_maps(still, scenario.coils).to(device)
-    encoding = ForwardModel(
+    model = ForwardModel(
         motion, maps, measured, still.spacing, scenario.resampling, len(slab), still.slab_step
     )
-    kspace = encoding.forward(slab)
+    if scenario.echo_train_ms:
+        times = order.echo_times(scenario.echo_train_ms)
+        model = replace(model, decay=tissue_decay(slab, still.contrast, times))
+    kspace = model.forward(slab)
     if noise and scenario.noise_stage == "after":
-        kspace += noise * measured * _complex_noise(kspace, noise_rng)
+        kspace += noise * measured * _coil_noise(scenario, kspace, noise_rng)
 
-    echoes = torch.from_numpy(assign_echoes(shots)).to(device)
-    scan = Scan(kspace, torch.from_numpy(shots).to(device), still.spacing, echoes)
-    identity = case_identity(still, scenario, seed)
-    return Case(scan, slab[len(slab) // 2], motion, still.subject, still.name, identity)
+    scan, identity = (
+        Scan(kspace, shots, still.spacing, echoes),
+        case_identity(still, scenario, seed),
+    )
+    case = Case(scan, model.still_image(slab), motion, still.subject, still.name, identity)
+    if scenario.order_known:
+        return case
+    return replace(case, scan=Scan.from_kspace(kspace, still.spacing), withheld_shots=shots)
 
 
 def _draw_motion(
-    scenario: Scenario, shots: np.ndarray, shape: tuple[int, ...], rng: Generator
+    scenario: Scenario, order: LineOrder, shape: tuple[int, ...], rng: Generator
 ) -> Motion:
-    states = torch.from_numpy(draw_trajectory(scenario, shots.max() + 1, rng)[shots])
+    shots = order.shots
+    trajectory = draw_trajectory(scenario, shots.max() + 1, rng)
+    states = torch.from_numpy(
+        glide(trajectory, order, rng.spawn(1)[0]) if scenario.within_shot else trajectory[shots]
+    )
     if scenario.reference_pose == "centre":
         centre = states[len(states) // 2].clone()
         states[:, :3] = relative_poses(states[:, :3], centre[:3])
@@ -64,7 +81,23 @@ def _draw_motion(
     return replace(motion, deformation=field, deformation_weights=states[:, 6])
 
 
-def _anatomy(still: Slice, scenario: Scenario) -> np.ndarray:
+def _draw_phases(scenario: Scenario, shots: np.ndarray, rng: Generator) -> Tensor | None:
+    if not scenario.shot_phase:
+        return None
+    phases = rng.normal(0, scenario.shot_phase, shots.max() + 1)[shots]
+    return torch.from_numpy((phases - phases[len(phases) // 2]) * (shots >= 0)).float()
+
+
+def _anatomy(still: Slice, scenario: Scenario, rng: Generator) -> Tensor:
+    """(slice, readout, phase). Raw data keeps the phase that was measured."""
+    slab = torch.from_numpy(_slices(still, scenario))
+    if not (scenario.rough_phase and still.synthesised):
+        return slab
+    angles = scenario.rough_phase * rough_phase(slab[len(slab) // 2], still.spacing, rng)
+    return slab * torch.exp(1j * angles)
+
+
+def _slices(still: Slice, scenario: Scenario) -> np.ndarray:
     if not scenario.through_plane:
         return still.image[None]
     if still.slab is None or len(still.slab) < 3:
@@ -83,7 +116,8 @@ def _coil_maps(still: Slice, coils: int) -> Tensor:
     return ring_maps(coils, (still.image.shape[0], still.image.shape[1]))
 
 
-def _complex_noise(like: Tensor, rng: Generator) -> Tensor:
-    """Unit variance in the real and in the imaginary part."""
-    parts = rng.standard_normal((*like.shape, 2), dtype=np.float32)
-    return torch.view_as_complex(torch.from_numpy(parts)).to(like.device)
+def _coil_noise(scenario: Scenario, kspace: Tensor, rng: Generator) -> Tensor:
+    white = white_noise(kspace, rng)
+    if not scenario.has_coupled_noise:
+        return white
+    return couple_coils(white, scenario.noise_correlation, scenario.noise_spread, rng)

@@ -6,6 +6,7 @@ A trajectory is an array (shot, 7) with the columns of `Motion.states`.
 import numpy as np
 from numpy.random import Generator
 
+from mocobench.tracks.simulated.line_orders import LineOrder
 from mocobench.tracks.simulated.scenario import Scenario
 from mocobench.tracks.simulated.traces import scenario_trace
 
@@ -18,11 +19,13 @@ def draw_trajectory(scenario: Scenario, shots: int, rng: Generator) -> np.ndarra
     if scenario.still_share and rng.random() < scenario.still_share:
         return states
     count = min(int(rng.integers(*scenario.movements, endpoint=True)), shots)
-    amplitudes = np.array([1, 0, 0, 1, 1, 0]) * scenario.rotation
-    amplitudes += np.array([0, 1, 1, 0, 0, 1]) * scenario.translation
+    amplitudes = _amplitudes(scenario.rotation, scenario.translation)
     match scenario.trajectory:
         case "excursions":
-            states[:, :6] = amplitudes * _excursions(shots, count, rng)
+            away = _excursions(shots, count, rng)
+            states[:, :6] = amplitudes * away
+            if any(scenario.rest_error):
+                states[:, :6] += _amplitudes(*scenario.rest_error) * _rests(away, rng.spawn(1)[0])
         case "steps":
             states[:, :6] = amplitudes * _steps(shots, count, rng)
         case "drift":
@@ -38,12 +41,25 @@ def draw_trajectory(scenario: Scenario, shots: int, rng: Generator) -> np.ndarra
     return states * rng.choice(scenario.scales)
 
 
+def glide(trajectory: np.ndarray, order: LineOrder, rng: Generator) -> np.ndarray:
+    """(phase, 7): during each train, the head goes from the last shot's state to its own."""
+    starts, ends = np.sort(rng.random((2, len(trajectory))), axis=0)[:, order.shots]
+    to_go = np.clip((ends - order.along_train()) / (ends - starts), 0, 1)[:, None]
+    before, after = trajectory[np.maximum(order.shots - 1, 0)], trajectory[order.shots]
+    # Rounding must not make a new state of the one that the head has yet to leave.
+    return np.where(to_go == 1, before, after + to_go * (before - after))
+
+
 def draw_deformation(shape: tuple[int, int], rng: Generator) -> np.ndarray:
     """A smooth field (2, readout, phase) whose longest vector has length 1."""
     rows, columns = (np.sin(np.pi * np.outer(np.linspace(0, 1, n), [1, 2, 3])) for n in shape)
     weights = rng.normal(size=(2, 3, 3)) / np.outer([1, 2, 3], [1, 2, 3])
     field = rows @ weights @ columns.T
     return field / np.hypot(*field).max()
+
+
+def _amplitudes(degrees: float, mm: float) -> np.ndarray:
+    return np.array([degrees, mm, mm, degrees, degrees, mm])
 
 
 def _excursions(shots: int, count: int, rng: Generator) -> np.ndarray:
@@ -56,6 +72,14 @@ def _excursions(shots: int, count: int, rng: Generator) -> np.ndarray:
     for start in starts:
         poses[start : start + rng.integers(1, longest, endpoint=True)] = rng.uniform(-1, 1, 6)
     return poses
+
+
+def _rests(excursions: np.ndarray, rng: Generator) -> np.ndarray:
+    """Where the head lies between excursions: in a new pose after each."""
+    away = excursions.any(axis=1)
+    returns = np.cumsum(np.diff(away.astype(int), prepend=0) < 0)
+    poses = np.vstack([np.zeros(6), rng.uniform(-1, 1, (returns[-1], 6))])
+    return poses[returns] * ~away[:, None]
 
 
 def _steps(shots: int, count: int, rng: Generator) -> np.ndarray:
