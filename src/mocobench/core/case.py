@@ -33,6 +33,8 @@ class Case:
     """Maps on the reference's pixels, by name, such as its lesions. No method sees them."""
     withheld_shots: Tensor | None = None
     """(*grid): the true `Scan.shots`, where the scan does not tell them. No method sees them."""
+    withheld_echoes: Tensor | None = None
+    """(*grid): likewise the true `Scan.echoes`."""
 
     def __post_init__(self) -> None:
         if not self.identity:
@@ -52,6 +54,7 @@ class Case:
             "echoes": scan.echoes,
             "order_known": scan.order_known,
             "withheld_shots": self.withheld_shots,
+            "withheld_echoes": self.withheld_echoes,
             "reference": self.reference,
             "mask": self.mask,
             "subject": self.subject,
@@ -99,6 +102,7 @@ class Case:
                 record.get("identity", ""),
                 _unpack("labels", record),
                 record.get("withheld_shots"),
+                record.get("withheld_echoes"),
             )
 
     def _fingerprint(self) -> str:

@@ -14,7 +14,7 @@ class CaseArrays:
     """Magnitudes."""
     kspace: np.ndarray
     shots: np.ndarray
-    """The true order, also where methods were not told it."""
+    """When each line truly came: its shot, plus the share of the train before it. -1 for never."""
     mask: np.ndarray | None
     """None, as are the poses, where the true motion is unknown."""
     poses: np.ndarray | None
@@ -24,4 +24,6 @@ class CaseArrays:
         record = read_record(path)
         truth = record.get("mask"), record.get("motion_poses")
         shots = record.get("withheld_shots", record["shots"])
+        echoes = record.get("withheld_echoes", record.get("echoes", 0 * shots)).clip(0)
+        shots = shots + echoes / (echoes.max() + 1)
         return cls(np.abs(record["reference"]), record["kspace"], shots, *truth)

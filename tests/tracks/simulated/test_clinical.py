@@ -137,8 +137,7 @@ def test_each_case_draws_its_shots_from_the_range():
 
 
 def test_a_withheld_order_is_stored_for_the_report_and_not_in_the_scan(tmp_path):
-    case = phantom_case("shot_phase", acceleration=2)
-    told = phantom_case("shot_phase", acceleration=2, order_known=True)
+    case, told = (phantom_case("spin_echo", acceleration=2, order_known=k) for k in (False, True))
     case.save(tmp_path / "case.h5")
     loaded, blind = Case.load(tmp_path / "case.h5"), Scan.from_kspace(told.scan.kspace)
     assert not loaded.scan.order_known
@@ -146,7 +145,8 @@ def test_a_withheld_order_is_stored_for_the_report_and_not_in_the_scan(tmp_path)
         assert torch.equal(getattr(loaded.scan, part), getattr(blind, part))
     assert torch.equal(loaded.withheld_shots, told.scan.shots)
     assert torch.equal(loaded.motion.phases, told.motion.phases)
-    assert np.array_equal(CaseArrays.load(tmp_path / "case.h5").shots, told.scan.shots)
+    in_time = CaseArrays.load(tmp_path / "case.h5").shots.argsort(kind="stable")
+    assert np.array_equal(in_time, np.lexsort((told.scan.echoes, told.scan.shots)))
 
 
 def test_the_preset_withholds_every_order_and_trains_on_two_kinds_of_scan():

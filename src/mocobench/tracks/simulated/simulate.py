@@ -58,7 +58,8 @@ def simulate(still: Slice, scenario: Scenario, seed: int, device: str = "cpu") -
     case = Case(scan, model.still_image(slab), motion, still.subject, still.name, identity)
     if scenario.order_known:
         return case
-    return replace(case, scan=Scan.from_kspace(kspace, still.spacing), withheld_shots=shots)
+    untold = Scan.from_kspace(kspace, still.spacing)
+    return replace(case, scan=untold, withheld_shots=shots, withheld_echoes=echoes)
 
 
 def _draw_motion(

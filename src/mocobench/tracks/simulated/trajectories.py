@@ -76,7 +76,7 @@ def _excursions(shots: int, count: int, rng: Generator) -> np.ndarray:
 
 def _rests(excursions: np.ndarray, rng: Generator) -> np.ndarray:
     """Where the head lies between excursions: in a new pose after each."""
-    away = excursions.any(axis=1)
+    away = np.abs(excursions).sum(axis=1) > 0
     returns = np.cumsum(np.diff(away.astype(int), prepend=0) < 0)
     poses = np.vstack([np.zeros(6), rng.uniform(-1, 1, (returns[-1], 6))])
     return poses[returns] * ~away[:, None]
