@@ -140,6 +140,7 @@ def write_dicom(folder, images, patient="Doe-4711", spacing=(1.0, 1.0), step=4.0
             {
                 "SOPClassUID": uid.MRImageStorage,
                 "SeriesInstanceUID": series,
+                "InstanceNumber": index + 1,
                 "PatientID": patient,
                 "SeriesDescription": "t2_tse_tra",
                 "ImageOrientationPatient": [1, 0, 0, 0, 1, 0],
@@ -155,6 +156,52 @@ def write_dicom(folder, images, patient="Doe-4711", spacing=(1.0, 1.0), step=4.0
         name = f"IM{(index + 2) % len(images)}"
         file.save_as(_prepared(Path(folder) / name), enforce_file_format=True)
     return Path(folder)
+
+
+def write_enhanced_dicom(path, images, syntax=None, with_phase=False, **tags):
+    """One multi-frame file, top slice first, in which each frame has a scale of its own."""
+
+    def group(**macros):
+        made = pydicom.Dataset()
+        for name, values in macros.items():
+            item = pydicom.Dataset()
+            item.update(values)
+            setattr(made, f"{name}Sequence", [item])
+        return made
+
+    frames, groups = [], []
+    for index in reversed(range(len(images))):
+        slope = float(f"{images[index].max() / 4000:.6g}")
+        for component in ("MAGNITUDE", "PHASE")[: 1 + with_phase]:
+            frames.append(np.round(images[index] / slope) * (component == "MAGNITUDE"))
+            groups.append(
+                group(
+                    PlanePosition={"ImagePositionPatient": [-30, -40, 4 * index]},
+                    PixelValueTransformation={"RescaleSlope": slope, "RescaleIntercept": 0},
+                    MRImageFrameType={"ComplexImageComponent": component},
+                )
+            )
+    file = pydicom.Dataset()
+    file.set_pixel_data(np.array(frames, np.uint16), "MONOCHROME2", 16)
+    shared = group(
+        PlaneOrientation={"ImageOrientationPatient": [1, 0, 0, 0, 1, 0]},
+        PixelMeasures={"PixelSpacing": [1, 1], "SliceThickness": 4},
+    )
+    file.update(
+        {
+            "SOPClassUID": uid.EnhancedMRImageStorage,
+            "SeriesInstanceUID": uid.generate_uid(),
+            "PatientID": "Doe-4711",
+            "SeriesDescription": "t2_tse_tra",
+            "SharedFunctionalGroupsSequence": [shared],
+            "PerFrameFunctionalGroupsSequence": groups,
+        }
+        | tags
+    )
+    if syntax:
+        file.compress(syntax)
+    file.save_as(_prepared(path), enforce_file_format=True)
+    return Path(path)
 
 
 def _prepared(path):

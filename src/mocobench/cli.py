@@ -25,12 +25,22 @@ def build_parser() -> ArgumentParser:
     )
 
     correct = commands.add_parser("correct", help="correct a scan of your own")
-    correct.add_argument("source", type=Path, metavar="IN", help="HDF5, NIfTI or a DICOM folder")
-    correct.add_argument("-o", "--output", type=Path, required=True, help=".h5, .nii or .nii.gz")
+    correct.add_argument(
+        "source", type=Path, metavar="IN", help="ISMRMRD, twix, fastMRI-style HDF5, NIfTI or DICOM"
+    )
+    correct.add_argument(
+        "-o", "--output", type=Path, required=True, help=".h5, .nii, .nii.gz, or a folder for DICOM"
+    )
     correct.add_argument("--method", default="rigid", help="a name or a file; default: rigid")
     correct.add_argument("--run", type=Path, help="a finished run, for its models and settings")
     correct.add_argument("--scenario", help="whose models to use; default: the run's first")
-    correct.add_argument("--picture", type=Path, help="draw the middle slice, before and after")
+    correct.add_argument("--picture", type=Path, help="draw the middle slice and the motion found")
+    correct.add_argument(
+        "--shots",
+        type=int,
+        metavar="N",
+        help="echo trains in a slice; default: the file's, or found from the data",
+    )
     correct.add_argument("--phase-axis", choices=["horizontal", "vertical"])
     correct.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
     correct.add_argument("--force", action="store_true", help="replace an earlier output")

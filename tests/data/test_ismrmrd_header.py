@@ -5,9 +5,9 @@ import h5py
 import numpy as np
 import pytest
 
+from mocobench.data.formats.fastmri import FastMriVolume
 from mocobench.data.formats.ismrmrd_header import read_header
 from mocobench.data.formats.opening import blaming
-from mocobench.data.formats.raw import RawVolume
 from mocobench.errors import UserError
 from tests.scan_files import write_kspace
 
@@ -21,8 +21,7 @@ def geometry(folder, encoding, root="<ismrmrdHeader>"):
         del file["ismrmrd_header"]
         file["ismrmrd_header"] = f"{root}<encoding>{encoding}</encoding></ismrmrdHeader>"
     with blaming(path):
-        volume = RawVolume(path)
-    volume.close()
+        volume = FastMriVolume(path)
     return volume.recon_shape, volume.spacing
 
 

@@ -3,7 +3,8 @@ import nibabel
 import numpy as np
 import pytest
 
-from mocobench.data.user_scan import read_user_scan, write_reconstruction
+from mocobench.data.results.writing import write_reconstruction
+from mocobench.data.user_scan import read_user_scan
 from mocobench.errors import UserError
 from tests.scan_files import heads, to_images, write_dicom, write_fastmri, write_nifti
 

@@ -1,24 +1,26 @@
 """`mocobench correct`: apply a method to the user's own scan."""
 
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+from torch import Tensor
 from tqdm import tqdm
 
 from mocobench.core.files import atomic
-from mocobench.data.settings import PhaseAxis
-from mocobench.data.user_scan import (
-    UserScan,
+from mocobench.data.results.writing import (
     check_output,
     refuse_input,
     write_reconstruction,
+    writing,
 )
+from mocobench.data.settings import PhaseAxis
+from mocobench.data.user_scan import UserScan
 from mocobench.devices import resolve_device
 from mocobench.errors import UserError
 from mocobench.library.correcting import load_corrector
 from mocobench.library.reading import read
-from mocobench.plugins.corrector import uncorrected
-from mocobench.reporting.case_figures import before_and_after
+from mocobench.plugins.corrector import Correction, Corrector, uncorrected
 from mocobench.runs.stored import StoredRun
 
 PICTURES = (".png", ".pdf", ".jpg")
@@ -32,11 +34,12 @@ def main(
     scenario: str | None,
     picture: Path | None,
     phase_axis: PhaseAxis | None,
+    shots: int | None,
     device: str,
     force: bool,
     unchecked: bool,
 ) -> None:
-    scans = read(source, phase_axis)
+    scans = read(source, phase_axis, shots=shots)
     _check_targets(scans, output, picture, force)
     device = resolve_device(device)
     corrector = load_corrector(
@@ -48,26 +51,68 @@ def main(
         magnitudes=str(scans.paths[0]) if scans.magnitude_only else None,
         unchecked=unchecked,
     )
-    images, actions = [], []
-    for index, scan in enumerate(tqdm(scans, desc=method, unit="slice", disable=None)):
-        correction = corrector.apply(scan.to(device))
-        tqdm.write(f"Slice {index}: {correction.action}.")
-        images.append(correction.image.abs().float().numpy())
-        actions.append(correction.action)
-    write_reconstruction(scans, np.stack(images), output, actions)
+    if scans.order_source:
+        print(f"Order of the lines: {scans.order_in_words}.")
+    corrections: list[Correction] = []
+    pending = correct_slices(corrector, scans, device)
+    for correction in tqdm(pending, method, len(scans), unit="slice", disable=None):
+        tqdm.write(f"Slice {len(corrections)}: {correction.action}.")
+        corrections.append(correction)
+    images = np.stack([correction.image.abs().float().numpy() for correction in corrections])
+    title, findings = corrector.method.declaration.title, _findings(scans, corrections)
+    write_reconstruction(scans, images, output, title, findings)
     if picture:
-        middle = len(scans) // 2
-        before = uncorrected(scans[middle]).abs().numpy()
-        with atomic(picture) as scratch:
-            before_and_after(before, images[middle], corrector.method.declaration.title, scratch)
+        _draw(scans, images, title, findings, picture)
+
+
+def correct_slices(corrector: Corrector, scans: UserScan, device: str) -> Iterator[Correction]:
+    """Each slice's correction, in order."""
+    for scan in scans:
+        yield corrector.apply(scan.to(device))
+
+
+def _findings(scans: UserScan, corrections: Sequence[Correction]) -> dict[str, np.ndarray]:
+    found = {
+        "actions": np.array([correction.action for correction in corrections]),
+        "poses": _stacked([correction.poses for correction in corrections], np.nan),
+        "shots": _stacked([correction.shots for correction in corrections], -1),
+    }
+    if scans.magnitude_only:
+        del found["shots"]
+    return {name: values for name, values in found.items() if values is not None}
+
+
+def _stacked(parts: Sequence[Tensor | None], unknown: float) -> np.ndarray | None:
+    arrays = [None if part is None else part.numpy(force=True) for part in parts]
+    if (known := next((array for array in arrays if array is not None), None)) is None:
+        return None
+    return np.stack([np.full_like(known, unknown) if array is None else array for array in arrays])
+
+
+def _draw(
+    scans: UserScan, images: np.ndarray, title: str, findings: dict[str, np.ndarray], path: Path
+) -> None:
+    from mocobench.reporting.correction_figure import correction_figure
+
+    middle = len(scans) // 2
+    before = scans.as_shown(middle, uncorrected(scans[middle]).abs().numpy())
+    after = scans.as_shown(middle, images[middle])
+    motion = (findings.get("poses"), findings.get("shots"))
+    with writing(path), atomic(path) as scratch:
+        correction_figure(before, after, scans.spacing, title, middle, *motion).savefig(scratch)
 
 
 def _check_targets(scans: UserScan, output: Path, picture: Path | None, force: bool) -> None:
     check_output(scans, output)
     if picture and picture.suffix.lower() not in PICTURES:
         raise UserError(f"The picture {picture} must end in one of {', '.join(PICTURES)}.")
+    if picture and picture.resolve().is_relative_to(output.resolve()):
+        raise UserError(f"The picture {picture} would lie in the result. Name a place beside it.")
     if picture:
         refuse_input(scans, picture)
     for target in filter(None, (output, picture)):
-        if target.exists() and not force:
+        is_taken = (
+            any(target.iterdir()) if target == output and target.is_dir() else target.exists()
+        )
+        if is_taken and not force:
             raise UserError(f"{target} exists. Name another file, or add --force.")

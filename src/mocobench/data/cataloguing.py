@@ -106,8 +106,8 @@ def _fixed_split(subject: str, scans: list[Found]) -> Split | None:
 
 
 def _describe(settings: DataSettings, scans: list[Found]) -> str:
-    source, kind = _public_source(scans), scans[0].kind
-    title = source.title if source else "fastMRI-style" if kind == "HDF5" else kind
+    source = _public_source(scans)
+    title = source.title if source else " and ".join(sorted({scan.format for scan in scans}))
     contrasts = ", ".join(sorted({scan.contrast for scan in scans}))
     contrasts = contrasts.replace(UNKNOWN_CONTRAST, "unnamed contrast")
     choices = set()
@@ -122,7 +122,7 @@ def _describe(settings: DataSettings, scans: list[Found]) -> str:
     facts = [f"{settings.matrix} × {settings.matrix}", *sorted(choices)]
     if settings.min_width:
         facts.append(f"without scans under {settings.min_width} pixels wide")
-    if kind == "HDF5":
+    if scans[0].kind in ("HDF5", "twix"):
         if settings.crop:
             facts.append(f"cropped to the central {settings.crop} pixels")
         facts.append(f"measured k-space, {_COMBINATIONS[settings.coil_combination]}")

@@ -9,12 +9,22 @@ from mocobench.core.files import files_in
 from mocobench.data.settings import DataSettings
 from mocobench.errors import UserError
 
-Kind = Literal["HDF5", "NIfTI", "DICOM"]
+Kind = Literal["HDF5", "twix", "NIfTI", "DICOM"]
+"""HDF5 is ISMRMRD or fastMRI's layout, which only opening the file tells apart."""
+KINDS_IN_WORDS = "ISMRMRD, Siemens twix, fastMRI-style HDF5, NIfTI or DICOM"
 _EXTENSIONS: dict[Kind, tuple[str, ...]] = {
     "HDF5": (".h5", ".hdf5"),
     "NIfTI": (".nii", ".nii.gz"),
     "DICOM": (".dcm", ".ima"),
 }
+# Other programs use these extensions too, so a file must have the mark, at one of these bytes.
+_MARKS: dict[Kind, tuple[tuple[str, ...], bytes, tuple[int, ...]]] = {
+    "HDF5": ((".mrd", ".ismrmrd"), b"\x89HDF", (0,)),
+    "twix": ((".dat",), b"Config\0", (8, 10248)),
+    # Scanners export DICOM files under any name, most often with no extension.
+    "DICOM": (("",), b"DICM", (128,)),
+}
+_MARKED_BYTES = 10255
 MANIFEST_NAME = "manifest.csv"
 DRAFT_NAME = "manifest.draft.csv"
 
@@ -70,10 +80,7 @@ def list_folder(folder: Path) -> Listing:
     others = sorted(kinds.keys() - scans.keys())
     if not scans:
         found = f" It holds only {some(others)}; unpack any archives." if others else ""
-        raise UserError(
-            f"{folder} holds no scans.{found} Give a folder of fastMRI-style HDF5 (.h5), "
-            "NIfTI (.nii, .nii.gz) or DICOM files."
-        )
+        raise UserError(f"{folder} holds no scans.{found} Give a folder of {KINDS_IN_WORDS} files.")
     if dangling := [name for name in scans if not (folder / name).exists()]:
         raise UserError(f"In {folder}, these link to nothing: {some(dangling)}. Fetch the files.")
     return Listing(scans, others)
@@ -88,9 +95,12 @@ def kind_of(path: Path) -> Kind | None:
     kind = kind_by_name(path)
     if kind or path.name.upper() == "DICOMDIR" or not path.is_file():
         return kind
-    # Scanners export DICOM files under any name, most often with no extension.
     with path.open("rb") as file:
-        return "DICOM" if file.read(132)[128:] == b"DICM" else None
+        start = file.read(_MARKED_BYTES)
+    for kind, (endings, mark, places) in _MARKS.items():
+        if path.name.lower().endswith(endings) and any(start.startswith(mark, at) for at in places):
+            return kind
+    return None
 
 
 def some(names: Iterable[str], limit: int = 5) -> str:

@@ -113,8 +113,8 @@ def _by_headers(scans: Sequence[Found]) -> dict[str, str]:
 
 
 def _headers_suffice(scans: Sequence[Found], headers: Marks) -> bool:
-    """fastMRI's layout has one ID a person. DICOM needs what a new visit does not change."""
-    if scans[0].kind == "HDF5":
+    """fastMRI's layout has one ID a person. Others need what a new visit does not change."""
+    if all(scan.format == "fastMRI-style" for scan in scans):
         return True
     # A name with a number in it is a pseudonym, and then the date of birth may be invented too.
     if any(re.search(r"\d", scan.patient.name) for scan in scans):

@@ -47,7 +47,8 @@ def prepare_slices(
     for wanted in by_scan.values():
         entry = order[wanted[0]][0]
         paths = [catalog.folder / name for name in entry.files]
-        with blaming(paths[0]), open_volume(entry.kind, paths, catalog.settings.phase_axis) as scan:
+        with blaming(paths[0]):
+            scan = open_volume(entry.kind, paths, catalog.settings.phase_axis)
             numbers = [order[index][1] for index in wanted]
             slices: Iterator[Slice]
             if isinstance(scan, RawVolume):

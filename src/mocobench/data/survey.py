@@ -14,10 +14,17 @@ from tqdm import tqdm
 from mocobench.core.facts import content
 from mocobench.core.journal import JOURNAL, sha256
 from mocobench.data.anatomy import check_path
-from mocobench.data.formats.dicom import series_of
+from mocobench.data.formats.dicom_frames import series_of
 from mocobench.data.formats.opening import blaming, open_volume
 from mocobench.data.formats.volume import NotAScan
-from mocobench.data.inventory import DRAFT_NAME, MANIFEST_NAME, Kind, list_folder, some
+from mocobench.data.inventory import (
+    DRAFT_NAME,
+    KINDS_IN_WORDS,
+    MANIFEST_NAME,
+    Kind,
+    list_folder,
+    some,
+)
 from mocobench.data.manifest import COLUMNS, Row, comparable, read_manifest
 from mocobench.data.settings import DataSettings
 from mocobench.data.slice_choice import WrongSlices, choose_slices
@@ -38,6 +45,7 @@ class Found:
     """An anatomical scan."""
 
     kind: Kind
+    format: str
     files: list[str]
     row: Row
     patient: Patient
@@ -91,7 +99,7 @@ class Survey:
         listing = list_folder(self.folder)
         for name in listing.others:
             if name.lower() not in (MANIFEST_NAME, DRAFT_NAME):
-                self.left_out["It is not an HDF5, NIfTI or DICOM file."].append(name)
+                self.left_out[f"It is not a scan in {KINDS_IN_WORDS} format."].append(name)
         kinds = listing.scans
         rows = self._match_rows(manifest, kinds) if manifest else {}
         groups = self._group(kinds, rows)
@@ -157,21 +165,21 @@ class Survey:
 
     def _check(self, kind: Kind, files: list[str], row: Row) -> Found:
         paths = [self.folder / name for name in files]
-        with open_volume(kind, paths, self.settings.phase_axis) as volume:
-            patient = Patient(volume.subject, volume.patient_name, volume.birth_date)
-            scan = Found(kind, files, row, patient, row.contrast or volume.contrast)
-            if reason := self._why_unwanted(scan.contrast, volume.shape):
-                self.unwanted.append(scan)
-                raise NotAScan(reason)
-            scan.checksum = _checksum(paths)
-            if scan.checksum in GHOSTED:
-                raise NotAScan("This open-ms volume has real motion ghosts, so it is no reference.")
-            # This reads every slice, so a catalog that was cut short must not do it again.
-            settings = self.settings.model_dump(exclude={"folder", "manifest", "split", "matrix"})
-            scan.slices, has_air = JOURNAL.recall(
-                (_own_code(), scan.checksum, settings, row.slices),
-                lambda: choose_slices(volume, self.settings, row.slices),
-            )
+        volume = open_volume(kind, paths, self.settings.phase_axis)
+        patient = Patient(volume.subject, volume.patient_name, volume.birth_date)
+        scan = Found(kind, volume.format, files, row, patient, row.contrast or volume.contrast)
+        if reason := self._why_unwanted(scan.contrast, volume.shape):
+            self.unwanted.append(scan)
+            raise NotAScan(reason)
+        scan.checksum = _checksum(paths)
+        if scan.checksum in GHOSTED:
+            raise NotAScan("This open-ms volume has real motion ghosts, so it is no reference.")
+        # This reads every slice, so a catalog that was cut short must not do it again.
+        settings = self.settings.model_dump(exclude={"folder", "manifest", "split", "matrix"})
+        scan.slices, has_air = JOURNAL.recall(
+            (_own_code(), scan.checksum, settings, row.slices),
+            lambda: choose_slices(volume, self.settings, row.slices),
+        )
         if has_air:
             self.left_out["They hold only air."].append(f"slices of {scan.label}")
         return scan

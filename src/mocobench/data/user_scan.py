@@ -1,58 +1,71 @@
-"""A user's own scan, at its own size and intensity scale, and the file of its correction."""
+"""A user's own scan, at its own size and intensity scale."""
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import overload
 
-import h5py
-import nibabel
 import numpy as np
 import torch
 from torch import Tensor
 
-from mocobench.core.files import atomic
 from mocobench.core.scan import Scan
-from mocobench.data.formats.dicom import series_of
-from mocobench.data.formats.image import ImageVolume
-from mocobench.data.formats.nifti import NiftiVolume
+from mocobench.data.formats.kspace_checks import measured_lines
 from mocobench.data.formats.opening import blaming, open_volume
 from mocobench.data.formats.raw import RawVolume
 from mocobench.data.formats.volume import NotAScan, Volume
-from mocobench.data.inventory import Kind, kind_by_name, kind_of, list_folder, some
+from mocobench.data.inventory import KINDS_IN_WORDS, Kind, kind_of, list_folder, some
+from mocobench.data.line_order import (
+    LineOrder,
+    OrderSource,
+    interleaved,
+    recorded,
+    shots_in_header,
+)
 from mocobench.data.settings import PhaseAxis
 from mocobench.errors import UserError
 from mocobench.physics.fourier import fft, ifft
 
 # Interpolation leaves a magnitude image a little of its energy below zero, but not this share.
 MOST_NEGATIVE = 0.05
-NIFTI_GEOMETRY = (
-    *("dim", "dim_info", "pixdim", "xyzt_units", "sform_code", "srow_x", "srow_y", "srow_z"),
-    *("qform_code", "quatern_b", "quatern_c", "quatern_d", "qoffset_x", "qoffset_y", "qoffset_z"),
-)
 
 
 @dataclass(frozen=True)
 class UserScan(Sequence[Scan]):
-    """Each slice is read when it is asked for."""
+    """Each slice is read when it is asked for, from any thread."""
 
-    kind: Kind
     paths: list[Path]
-    phase_axis: PhaseAxis | None
-    header: Volume
-    """Closed: only its geometry is of use."""
+    volume: Volume
+    order_source: OrderSource | None
+    """Where the order of the lines comes from. None for magnitude images, which have no lines."""
+    orders: list[LineOrder | None]
+    """Of each slice, unless it must be sought in the data."""
 
     @property
     def magnitude_only(self) -> bool:
-        return self.kind != "HDF5"
+        return not isinstance(self.volume, RawVolume)
 
     @property
     def spacing(self) -> tuple[float, float]:
-        return self.header.spacing
+        return self.volume.spacing
+
+    @property
+    def order_in_words(self) -> str:
+        known = [order.shots for order in self.orders if order]
+        count = max((int(shots.max()) + 1 for shots in known), default=0)
+        is_single = all((shots >= 0).sum() == shots.max() + 1 for shots in known)
+        order = "line by line" if is_single else f"{count} shot{'s' * (count > 1)}"
+        return {
+            "file": f"{order}, as the file records",
+            "given": f"{order}, as given",
+            "header": f"{order}, from the length of the echo train in the header",
+            "data": "not in the file, so sought in the data",
+            None: "none, in a magnitude image",
+        }[self.order_source]
 
     def __len__(self) -> int:
-        return self.header.slices
+        return self.volume.slices
 
     @overload
     def __getitem__(self, index: int) -> Scan: ...
@@ -61,74 +74,75 @@ class UserScan(Sequence[Scan]):
     def __getitem__(self, index: int | slice) -> Scan | list[Scan]:
         if isinstance(chosen := range(len(self))[index], range):
             return [self[number] for number in chosen]
-        return Scan.from_kspace(self.kspace(chosen), self.spacing)
+        scan = Scan.from_kspace(self.kspace(chosen), self.spacing)
+        if (order := self.orders[chosen]) is None:
+            return scan
+        shots, echoes = (torch.where(scan.measured, torch.from_numpy(part), -1) for part in order)
+        return replace(scan, shots=shots, echoes=echoes, order_known=self.order_source != "header")
 
     def __repr__(self) -> str:
         return f"<Scans of {self.paths[0]}: {len(self)}>"
 
     def kspace(self, index: int) -> Tensor:
-        """Complex64 (coil, readout, phase). Readout oversampling is gone; no line is altered."""
-        if not isinstance(self.header, RawVolume):
-            return fft(torch.from_numpy(*self.header.read([index])))[None]
-        with blaming(self.paths[0]), open_volume(self.kind, self.paths, self.phase_axis) as volume:
-            kspace = torch.from_numpy(*volume.read([index]))
-        rows = _middle(kspace.shape[-2], self.header.recon_shape[0])
-        return fft(ifft(kspace, (-2,))[:, rows], (-2,))
+        """Complex64 (coil, readout, phase), without readout oversampling."""
+        with blaming(self.paths[0]):
+            values = torch.from_numpy(*self.volume.read([index]))
+        if not isinstance(self.volume, RawVolume):
+            return fft(values)[None]
+        return fft(ifft(values, (-2,))[:, self.volume.shown(0)], (-2,))
+
+    def as_shown(self, index: int, magnitudes: np.ndarray) -> np.ndarray:
+        """A slice's magnitudes (readout, phase), as a plain reconstruction would show them."""
+        volume = self.volume
+        if not isinstance(volume, RawVolume):
+            # A magnitude says nothing about a voxel below zero, so that stays as it was.
+            (stored,) = volume.read([index])
+            return np.where(stored < 0, stored, magnitudes)
+        if volume.whitening is not None and magnitudes.any():
+            # Whitening weighs the coils anew, which shades the image.
+            unmixing = torch.from_numpy(volume.whitening).inverse()
+            maps = torch.tensordot(unmixing, self[index].coil_maps, 1).numpy()
+            magnitudes = magnitudes * np.linalg.norm(maps, axis=0)
+        return magnitudes[:, volume.shown(1)]
 
 
-def read_user_scan(path: Path, phase_axis: PhaseAxis | None = None) -> UserScan:
-    """Check an HDF5 file, a NIfTI file, or a DICOM series given by its folder or any one file."""
+def read_user_scan(
+    path: Path, phase_axis: PhaseAxis | None = None, shots: int | None = None
+) -> UserScan:
+    """Check a raw file, a NIfTI file, or a DICOM series given by its folder or any one file."""
     kind, paths = _find_files(path)
-    with blaming(path), open_volume(kind, paths, phase_axis) as volume:
-        _check_values(volume)
-        return UserScan(kind, paths, phase_axis, volume)
+    with blaming(path):
+        volume = open_volume(kind, paths, phase_axis)
+        if isinstance(volume, RawVolume):
+            return UserScan(paths, volume, *_find_orders(volume, shots))
+        if shots:
+            raise UserError("It holds only magnitudes, which have no shots. Leave those out.")
+        _check_magnitudes(volume)
+        return UserScan(paths, volume, None, [None] * volume.slices)
 
 
-def check_output(scan: UserScan, path: Path) -> None:
-    """Refuse a path that `write_reconstruction` would, before the work of correcting is done."""
-    if kind_by_name(path) not in ("HDF5", "NIfTI") or path.is_dir():
-        raise UserError(f"Cannot write {path}. Name a file that ends in .h5, .nii or .nii.gz.")
-    refuse_input(scan, path)
+def _find_orders(
+    volume: RawVolume, shots: int | None
+) -> tuple[OrderSource, list[LineOrder | None]]:
+    """This reads, and so checks, the whole file."""
+    samplings = list(map(measured_lines, volume.read_all()))
+    _refuse_blank(any(map(np.any, samplings)))
+    if volume.times is not None:
+        source: OrderSource = "given" if shots else "file"
+        return source, [recorded(times, volume.echo_train, shots) for times in volume.times]
+    count = shots or shots_in_header(int(max(map(np.sum, samplings))), volume.echo_train)
+    if count is None:
+        return "data", [None] * volume.slices
+    orders = [interleaved(measured, count) if measured.any() else None for measured in samplings]
+    return "given" if shots else "header", orders
 
 
-def refuse_input(scan: UserScan, path: Path) -> None:
-    if path.exists() and any(map(path.samefile, scan.paths)):
-        raise UserError(f"{path} is the input, which is never overwritten. Name another file.")
-
-
-def write_reconstruction(
-    scan: UserScan, images: np.ndarray, path: Path, actions: Sequence[str] = ()
-) -> None:
-    """Write magnitudes (slice, readout, phase), in the format that the path's extension names.
-
-    `actions` say what was done to each slice.
-    """
-    check_output(scan, path)
-    magnitudes = images.astype(np.float32)
-    if isinstance(scan.header, RawVolume):
-        magnitudes = magnitudes[..., _middle(magnitudes.shape[-1], scan.header.recon_shape[1])]
-    else:
-        # A magnitude says nothing about a voxel below zero, so that stays as it was.
-        stored = np.stack(list(scan.header.read(range(len(scan)))))
-        magnitudes = np.where(stored < 0, stored, magnitudes)
-    try:
-        with atomic(path) as scratch:
-            if kind_by_name(path) == "NIfTI":
-                _as_nifti(scan.header, magnitudes).to_filename(scratch)
-            else:
-                _write_hdf5(scan.header, magnitudes, actions, scratch)
-    except OSError as error:
-        raise UserError(f"Cannot write {path} ({error.strerror}). Name another place.") from None
-
-
-def _check_values(volume: Volume) -> None:
+def _check_magnitudes(volume: Volume) -> None:
     energy = negative = 0.0
     for values in volume.read_all():
-        energy += np.square(np.abs(values), dtype=float).sum()
-        if not isinstance(volume, RawVolume):
-            negative += np.square(values[values < 0], dtype=float).sum()
-    if not energy:
-        raise UserError("It holds nothing but zeros. Export it again.")
+        energy += np.square(values, dtype=float).sum()
+        negative += np.square(values[values < 0], dtype=float).sum()
+    _refuse_blank(energy > 0)
     if negative > MOST_NEGATIVE * energy:
         raise UserError(
             "Much of it is negative, so it is no magnitude image. Give the scan as it was before "
@@ -136,62 +150,39 @@ def _check_values(volume: Volume) -> None:
         )
 
 
+def _refuse_blank(has_signal: bool) -> None:
+    if not has_signal:
+        raise UserError("It holds nothing but zeros. Export it again.")
+
+
 def _find_files(path: Path) -> tuple[Kind, list[Path]]:
     if path.is_dir():
         kinds = list_folder(path).scans
         series = _series([path / name for name, kind in kinds.items() if kind == "DICOM"])
         if len(series) != 1:
-            scans = [str(files[0].relative_to(path)) for files in series.values()] or kinds
+            scans = [str(files[0].relative_to(path)) for files in series] or kinds
             raise UserError(f"{path} is not one DICOM series. Name one file: {some(scans)}.")
-        return "DICOM", next(iter(series.values()))
+        return "DICOM", series[0]
     if not path.exists():
         raise UserError(f"{path} does not exist. Check its path.")
     with blaming(path):
         kind = kind_of(path)
         if kind is None:
-            raise UserError("It is not a fastMRI-style HDF5, NIfTI or DICOM file. Convert it.")
-        if kind != "DICOM":
-            return kind, [path]
-        wanted = series_of(path)
+            raise UserError(f"It is not a scan in {KINDS_IN_WORDS} format. Convert it.")
+    if kind != "DICOM":
+        return kind, [path]
     beside = (file for file in sorted(path.parent.glob("[!.]*")) if kind_of(file) == "DICOM")
-    return kind, _series(list(beside))[wanted]
+    for files in _series(list(beside)):
+        if path in files:
+            return kind, files
+    raise NotAScan(f"{path}: It is not an MR image.")
 
 
-def _series(files: list[Path]) -> dict[str, list[Path]]:
+def _series(files: list[Path]) -> list[list[Path]]:
+    from mocobench.data.formats.dicom_frames import series_of
+
     series: dict[str, list[Path]] = {}
     for file in files:
         with blaming(file), suppress(NotAScan):
             series.setdefault(series_of(file), []).append(file)
-    return series
-
-
-def _middle(length: int, kept: int) -> slice:
-    """fastMRI's centre crop, so that results line up with its `reconstruction_rss`."""
-    start = (length - kept) // 2
-    return slice(start, start + kept)
-
-
-def _write_hdf5(header: Volume, magnitudes: np.ndarray, actions: Sequence[str], path: Path) -> None:
-    transposed = isinstance(header, RawVolume) and header.transposed
-    with h5py.File(path, "w") as file:
-        file["reconstruction"] = magnitudes.mT if transposed else magnitudes
-        file["actions"] = np.array(actions, h5py.string_dtype())
-
-
-def _as_nifti(header: Volume, magnitudes: np.ndarray) -> nibabel.Nifti1Image:
-    if isinstance(header, NiftiVolume):
-        source = header.image
-        voxels = header.as_stored(magnitudes).reshape(source.shape)
-        # Text fields and extensions can name the patient, so only the geometry is copied.
-        geometry = type(source.header)()
-        for field in NIFTI_GEOMETRY:
-            geometry[field] = source.header[field]
-        return type(source)(voxels, source.affine, geometry, dtype=np.float32)
-    if isinstance(header, ImageVolume):
-        image = nibabel.Nifti1Image(header.as_stored(magnitudes), header.affine)
-    else:
-        # Raw files do not say where the slices lie, so this gives voxel sizes and no orientation.
-        image = nibabel.Nifti1Image(magnitudes.T, None)
-        image.header.set_zooms((*header.spacing[::-1], header.step))
-    image.header.set_xyzt_units("mm")
-    return image
+    return list(series.values())

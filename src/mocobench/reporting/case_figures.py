@@ -1,7 +1,5 @@
 """Figures of single cases."""
 
-from pathlib import Path
-
 import numpy as np
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
@@ -10,6 +8,7 @@ from matplotlib.gridspec import GridSpec
 
 from mocobench.core.stored_result import StoredResult
 from mocobench.reporting.case_arrays import CaseArrays
+from mocobench.reporting.correction_figure import POSE_LABELS
 from mocobench.reporting.run import Run
 from mocobench.reporting.style import (
     RESIDUAL_COLOURS,
@@ -20,7 +19,6 @@ from mocobench.reporting.style import (
     residual,
 )
 
-POSE_LABELS = ("Rotation (°)", "Readout shift (mm)", "Phase shift (mm)")
 PANEL_INCHES = 1.5
 
 
@@ -97,17 +95,3 @@ def motion(run: Run) -> Figure | None:
             axis.set_xlabel("Lines, in the order acquired" if row == len(cases) - 1 else "")
     add_legend(figure, run, {method for *_, poses in cases.values() for method in poses})
     return figure
-
-
-def before_and_after(before: np.ndarray, after: np.ndarray, title: str, path: Path) -> None:
-    figure = Figure((12, 4.3), layout="constrained")
-    images = {
-        "Before": before,
-        f"After {title}": after,
-        "Change, times 5": 5 * np.abs(after - before),
-    }
-    for axis, (name, image) in zip(figure.subplots(1, 3), images.items(), strict=True):
-        axis.imshow(image, "gray", vmin=0, vmax=before.max())
-        axis.set_title(name, parse_math=False)
-        axis.set_axis_off()
-    figure.savefig(path, dpi=120)

@@ -16,6 +16,9 @@ _THICK_SLICE_RATIO = 1.5
 
 
 class ImageVolume(Volume):
+    is_placed: bool = True
+    """False if the file does not say how the slices lie, so that `affine` gives only sizes."""
+
     def __init__(
         self,
         stored_shape: Sequence[int],

@@ -1,6 +1,8 @@
 """ISMRMRD's XML header as real files have it: with parts missing, and with parts of their own."""
 
 import warnings
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import fields
 from typing import Any
 from xml.etree import ElementTree
@@ -27,6 +29,27 @@ def read_header(xml: bytes | str) -> Any:
         warnings.simplefilter("ignore", ConverterWarning)  # A value such as "16.0ms" stays text.
         config = ParserConfig(fail_on_unknown_properties=False, class_factory=_with_gaps)
         return XmlParser(config=config).from_bytes(ElementTree.tostring(root), ismrmrdHeader)
+
+
+def sizes_in(encoding: Any, space: str, name: str, defaults: Sequence[float]) -> list[float]:
+    """The x, y and z of one entry, with the default for each that is absent or zero."""
+    sizes = (entry(encoding, space, name, axis) for axis in "xyz")
+    return [abs(float(size or 0)) or default for size, default in zip(sizes, defaults, strict=True)]
+
+
+def entry(element: Any, *names: str) -> Any:
+    """What lies down a path of names, or None if any part of it is absent."""
+    for name in names:
+        element = getattr(element, name, None)
+    return element
+
+
+def echo_train_in(xml: bytes | str) -> int:
+    """The length of the echo train, under the standard's name or M4Raw's, or else 0."""
+    for name in ("echoTrainLength", "echo_train_length"):
+        with suppress(ElementTree.ParseError, ValueError, OverflowError):
+            return int(float(ElementTree.fromstring(xml).findtext(f".//{{*}}{name}", "")))
+    return 0
 
 
 def _with_gaps(kind: Any, given: dict[str, Any]) -> Any:

@@ -21,6 +21,8 @@ _MM_PER_UNIT = {"meter": 1000.0, "micron": 0.001}
 
 
 class NiftiVolume(ImageVolume):
+    format = "NIfTI"
+
     def __init__(self, path: Path, phase_axis: PhaseAxis | None = None) -> None:
         self.image = cast(nibabel.Nifti1Image, nibabel.load(path, mmap=False))
         header, shape = self.image.header, self.image.shape

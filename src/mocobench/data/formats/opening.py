@@ -1,12 +1,12 @@
 """Opening a scan with the reader for its kind, so that every fault names the file."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
-from mocobench.data.formats.dicom import DicomVolume
-from mocobench.data.formats.nifti import NiftiVolume
-from mocobench.data.formats.raw import RawVolume
+import h5py
+
+from mocobench.data.formats.fastmri import FastMriVolume
 from mocobench.data.formats.volume import Volume
 from mocobench.data.inventory import Kind
 from mocobench.data.settings import PhaseAxis
@@ -27,7 +27,23 @@ def blaming(name: object) -> Iterator[None]:
         ) from None
 
 
-def open_volume(kind: Kind, paths: Sequence[Path], phase_axis: PhaseAxis | None) -> closing[Volume]:
+def open_volume(kind: Kind, paths: Sequence[Path], phase_axis: PhaseAxis | None) -> Volume:
+    """Each format's library is slow to import, so only the one that is needed loads."""
     if kind == "DICOM":
-        return closing(DicomVolume(paths, phase_axis))
-    return closing((RawVolume if kind == "HDF5" else NiftiVolume)(paths[0], phase_axis))
+        from mocobench.data.formats.dicom import DicomVolume
+
+        return DicomVolume(paths, phase_axis)
+    if kind == "NIfTI":
+        from mocobench.data.formats.nifti import NiftiVolume
+
+        return NiftiVolume(paths[0], phase_axis)
+    if kind == "twix":
+        from mocobench.data.formats.twix import TwixVolume
+
+        return TwixVolume(paths[0])
+    with h5py.File(paths[0], "r", locking=False) as file:
+        if "kspace" in file:
+            return FastMriVolume(paths[0], phase_axis)
+    from mocobench.data.formats.mrd import MrdVolume
+
+    return MrdVolume(paths[0])

@@ -19,8 +19,13 @@ class NotAScan(UserError):
 
 
 class Volume(ABC):
-    """Slices are numbered as stored. Faults are raised without the file's name."""
+    """Slices are numbered as stored. Faults are raised without the file's name.
 
+    No file is kept open, and several threads may read at once.
+    """
+
+    format: str
+    """Its name in a report."""
     slices: int
     shape: tuple[int, int]
     """(readout, phase) as stored."""
@@ -39,9 +44,6 @@ class Volume(ABC):
     @abstractmethod
     def read(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
         """Each slice: float32 (readout, phase), or complex64 k-space (coil, readout, phase)."""
-
-    def close(self) -> None:  # noqa: B027 (most readers keep no file open)
-        """Release the file."""
 
     def read_finite(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
         for index, values in zip(indices, self.read(indices), strict=True):
