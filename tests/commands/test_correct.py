@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import h5py
@@ -10,9 +12,17 @@ from mocobench import Run
 from mocobench.cli import main
 from mocobench.commands.run import translate
 from tests.helpers import phantom_case, psnr, relative_error
-from tests.scan_files import heads, write_fastmri, write_kspace, write_nifti
+from tests.scan_files import heads, receive, write_dicom, write_fastmri, write_kspace, write_nifti
+from tests.scanner_files import spin_echo, write_mrd
 
 SCALE = 3e-5
+TURNING = """
+import torch
+from mocobench import Result
+
+def correct(scan):
+    return Result(2 * scan.image(), scan.shots[:, None] * torch.tensor([1.0, 0.5, -0.2]))
+"""
 
 
 def correct(source, *options):
@@ -27,6 +37,43 @@ def test_the_default_needs_no_run_and_keeps_the_scale(project):
     (image,) = correct("scan.h5", "--picture", "both.png") / SCALE
     assert psnr(image, case.reference) > psnr(case.scan.image(), case.reference) + 5
     assert Path("both.png").stat().st_size > 10_000
+
+
+def test_a_result_holds_the_motion_and_says_where_its_order_came_from(project, capsys):
+    Path("turning.py").write_text(TURNING)
+    kspace = receive(heads(0, 3), 2, (64, 64))
+    kspace[2] = 0
+    write_mrd("scan.mrd", spin_echo(kspace, 8), (64, 64), patient="Doe^Jane")
+    correct("scan.mrd", "--method", "turning.py", "--picture", "both.pdf")
+    assert "Order of the lines: 8 shots, as the file records." in capsys.readouterr().out
+    shots = np.arange(64) % 8
+    with h5py.File("result.h5") as file:
+        assert file.attrs["order_source"] == "file"
+        np.testing.assert_array_equal(file["shots"], [shots] * 3)
+        np.testing.assert_array_equal(file["poses"][..., 0], [shots, shots, [np.nan] * 64])
+    assert all(b"Doe" not in Path(name).read_bytes() for name in ("result.h5", "both.pdf"))
+
+
+def test_a_derived_series_is_replaced_only_by_force(project):
+    write_dicom("series", heads())
+    Path("out").mkdir()
+    command = ["correct", "series", "-o", "out", "--method", "corrupted"]
+    main(command)
+    with pytest.raises(SystemExit, match="--force"):
+        main(command)
+    main([*command, "--force", "--picture", "both.png"])
+    assert len(list(Path("out").iterdir())) == 4
+
+
+def test_it_loads_no_library_that_the_scan_does_not_need(project):
+    with h5py.File("scan.h5", "w") as file:
+        file["kspace"] = receive(heads(0, 1), 2, (64, 64))
+    code = (
+        "import sys; from mocobench.cli import main;"
+        "main('correct scan.h5 -o out.h5 --method corrupted'.split()); print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"ismrmrd", "matplotlib", "nibabel", "pandas", "pydicom", "twixtools"} & {*loaded}
 
 
 def test_a_result_lines_up_with_fastmris_own_image(project):
@@ -83,6 +130,8 @@ def test_a_nifti_comes_back_in_its_own_geometry(smoke, project):
         ("scan.h5 -o out.h5 --method known_motion", "needs the true motion"),
         ("scan.h5 -o out.h5 --method rigd", "Did you mean 'rigid'"),
         ("scan.h5 -o out.h5 --run nowhere", r"run\.json is missing"),
+        ("scan.h5 -o out", "DICOM from DICOM"),
+        ("scan.h5 -o out.h5 --shots 0", "whole number"),
         ("none.h5 -o out.h5", "does not exist"),
     ],
 )

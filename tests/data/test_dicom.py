@@ -79,9 +79,8 @@ def test_geometry_is_dcm2niixs_in_nifti_and_in_a_derived_series(request, tmp_pat
 def test_real_encodings_give_one_image_and_claim_no_place(real_data, tmp_path):
     files = sorted((real_data / "scanner-files" / "dicom" / "encodings").iterdir())
     expected = pydicom.dcmread(files[0]).pixel_array
-    for number, file in enumerate(files):
-        (folder := tmp_path / str(number)).mkdir()
-        source = shutil.copy(file, folder)
+    for number, source in enumerate(files):
+        folder = tmp_path / str(number)
         np.testing.assert_allclose(images_of(source), expected, atol=0.01)
         assert nibabel.load(rewrite(source, folder / "a.nii")).header["sform_code"] == 0
         written = sorted(rewrite(source, folder / "derived").iterdir())

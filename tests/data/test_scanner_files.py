@@ -15,7 +15,7 @@ import mocobench
 from mocobench.data.results.writing import write_reconstruction
 from mocobench.errors import UserError
 from tests.helpers import relative_error
-from tests.scan_files import centre, heads, receive, to_images, to_kspace
+from tests.scan_files import centre, heads, receive, to_images, to_kspace, write_kspace
 from tests.scanner_files import PIXEL, STEP, Readout, spin_echo, write_mrd, write_twix
 
 SHOWN, ENCODED, COILS, SHOTS = (48, 40), (96, 48), 4, 6
@@ -67,10 +67,18 @@ def test_a_spin_echo_comes_with_its_order_and_without_oversampling(write):
     assert relative_error(plain(path), IMAGES) < 0.01
 
 
+def test_a_scan_reads_alike_in_fastmris_layout_given_its_shots(write, tmp_path):
+    twin = write_kspace(tmp_path / "twin.h5", KSPACE, (SHOWN[0], ENCODED[1]), (PIXEL, PIXEL))
+    recorded = mocobench.read(write(spin_echo(KSPACE, SHOTS)))[2]
+    given = mocobench.read(twin, shots=SHOTS)[2]
+    for name in ("kspace", "shots", "echoes", "spacing", "order_known"):
+        np.testing.assert_array_equal(getattr(recorded, name), getattr(given, name))
+
+
 def test_slices_are_read_from_several_threads_at_once(write):
     scans = mocobench.read(write(spin_echo(KSPACE, SHOTS)))
     with ThreadPoolExecutor(4) as pool:
-        read = list(pool.map(scans.kspace, [1] * 8))
+        read = list(pool.map(scans.kspace, [1] * 100))
     assert all(torch.equal(kspace, scans.kspace(1)) for kspace in read)
 
 
@@ -205,11 +213,13 @@ def test_a_folder_of_them_serves_a_run(write, tmp_path, catalog_of, slice_of):
     for seed, patient in enumerate(["Doe^Jane", "Doe^Jane", "Roe^Rick"]):
         write(spin_echo(receive(heads(seed, 3, SHOWN), COILS, ENCODED), SHOTS), patient=patient)
     write(ONE, trajectory="epi")
+    write(ONE + spin_echo(KSPACE[:1], 1, contrast=1))
     (tmp_path / "register.dat").write_text("no scan")
     catalog = catalog_of()
     assert (len(catalog.entries), catalog.subjects["test"]) == (3, 2)
     assert "measured k-space" in catalog.description
     assert "EPI" in catalog.notes[1]
+    assert "several contrasts" in catalog.notes[2]
     assert slice_of().coil_images.shape == (COILS, 64, 64)
 
 
@@ -235,11 +245,3 @@ def test_a_real_undersampled_scan_has_its_air_bubble_on_top(real_data, tmp_path)
     image = nibabel.as_closest_canonical(plain(path, "out.nii")).get_fdata()[..., 0]
     # The bubble dents the rim next to the body coil, where the bottle is brightest.
     assert np.unravel_index(image.argmax(), image.shape)[1] > 90
-
-
-def test_a_scan_reads_alike_in_both_layouts(real_data):
-    folder = real_data / "failing-inputs"
-    (recorded,) = mocobench.read(folder / "tse_moved.mrd.h5")
-    (given,) = mocobench.read(folder / "tse_moved.h5", shots=16)
-    for name in ("kspace", "shots", "echoes", "spacing", "order_known"):
-        np.testing.assert_array_equal(getattr(recorded, name), getattr(given, name))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from mocobench.errors import UserError
-from tests.scan_files import heads, write_dicom, write_fastmri, write_nifti
+from tests.scan_files import heads, write_dicom, write_enhanced_dicom, write_fastmri, write_nifti
 
 
 def cut_short(path, kept=0.6):
@@ -69,14 +69,14 @@ def test_every_bad_dicom_series_is_named_and_none_stops_the_folder(tmp_path, cat
     cut_short(write_dicom(tmp_path / "cut", heads()) / "IM1")
     (write_dicom(tmp_path / "gap", heads()) / "IM3").unlink()
     write_dicom(tmp_path / "echoes", heads(), step=0)
-    write_dicom(tmp_path / "frames", heads(0, 1), SOPClassUID="1.2.840.10008.5.1.4.1.1.4.1")
+    cut_short(write_enhanced_dicom(tmp_path / "frames/IM0", heads()))
     catalog = catalog_of()
     assert [entry.files[0] for entry in catalog.entries] == ["good/IM0"]
     found = dict(note.removeprefix("Left out ").split(": ", 1) for note in catalog.notes)
     assert "IM1 is cut short" in found["the series of cut/IM0"]
     assert "missing" in found["the series of gap/IM0"]
     assert "one position" in found["the series of echoes/IM0"]
-    assert "dcm2niix" in found["frames/IM0"]
+    assert "cut short" in found["frames/IM0"]
     assert "cut short" in found["stub/IM0"]
 
 

@@ -72,18 +72,21 @@ def correct_slices(corrector: Corrector, scans: UserScan, device: str) -> Iterat
 
 
 def _findings(scans: UserScan, corrections: Sequence[Correction]) -> dict[str, np.ndarray]:
+    # A slice that the method skipped still has the order that its file gave.
+    shots = [
+        order.shots if order and correction.shots is None else correction.shots
+        for order, correction in zip(scans.orders, corrections, strict=True)
+    ]
     found = {
         "actions": np.array([correction.action for correction in corrections]),
         "poses": _stacked([correction.poses for correction in corrections], np.nan),
-        "shots": _stacked([correction.shots for correction in corrections], -1),
+        "shots": None if scans.magnitude_only else _stacked(shots, -1),
     }
-    if scans.magnitude_only:
-        del found["shots"]
     return {name: values for name, values in found.items() if values is not None}
 
 
-def _stacked(parts: Sequence[Tensor | None], unknown: float) -> np.ndarray | None:
-    arrays = [None if part is None else part.numpy(force=True) for part in parts]
+def _stacked(parts: Sequence[Tensor | np.ndarray | None], unknown: float) -> np.ndarray | None:
+    arrays = [part.numpy(force=True) if isinstance(part, Tensor) else part for part in parts]
     if (known := next((array for array in arrays if array is not None), None)) is None:
         return None
     return np.stack([np.full_like(known, unknown) if array is None else array for array in arrays])

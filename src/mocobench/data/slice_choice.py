@@ -23,6 +23,8 @@ def choose_slices(
     volume: Volume, settings: DataSettings, listed: Sequence[int]
 ) -> tuple[list[int], bool]:
     """The slices to use, and whether any was passed over as air. `listed` are a manifest's."""
+    if isinstance(volume, RawVolume) and volume.stacks > 1:
+        raise NotAScan("It holds several contrasts or repetitions. Export one to a file.")
     if max(listed, default=0) >= volume.slices:
         raise WrongSlices(
             f"The manifest asks for slice {max(listed)}, but its slices are 0 to "

@@ -24,6 +24,7 @@ from mocobench.data.line_order import (
     shots_in_header,
 )
 from mocobench.data.settings import PhaseAxis
+from mocobench.data.shading import unshading
 from mocobench.errors import UserError
 from mocobench.physics.fourier import fft, ifft
 
@@ -99,10 +100,8 @@ class UserScan(Sequence[Scan]):
             (stored,) = volume.read([index])
             return np.where(stored < 0, stored, magnitudes)
         if volume.whitening is not None and magnitudes.any():
-            # Whitening weighs the coils anew, which shades the image.
-            unmixing = torch.from_numpy(volume.whitening).inverse()
-            maps = torch.tensordot(unmixing, self[index].coil_maps, 1).numpy()
-            magnitudes = magnitudes * np.linalg.norm(maps, axis=0)
+            gains = unshading(self.kspace(index), torch.from_numpy(volume.whitening))
+            magnitudes = magnitudes * gains.numpy()
         return magnitudes[:, volume.shown(1)]
 
 
@@ -169,13 +168,19 @@ def _find_files(path: Path) -> tuple[Kind, list[Path]]:
         kind = kind_of(path)
         if kind is None:
             raise UserError(f"It is not a scan in {KINDS_IN_WORDS} format. Convert it.")
-    if kind != "DICOM":
-        return kind, [path]
+        if kind != "DICOM" or _stands_alone(path):
+            return kind, [path]
     beside = (file for file in sorted(path.parent.glob("[!.]*")) if kind_of(file) == "DICOM")
     for files in _series(list(beside)):
         if path in files:
             return kind, files
     raise NotAScan(f"{path}: It is not an MR image.")
+
+
+def _stands_alone(path: Path) -> bool:
+    from mocobench.data.formats.dicom_frames import holds_volume
+
+    return holds_volume(path)
 
 
 def _series(files: list[Path]) -> list[list[Path]]:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
@@ -26,7 +27,7 @@ def correction_figure(
 ) -> Figure:
     """Slice `shown`, above all `poses` (slice, phase, 3) by their `shots` (slice, phase)."""
     heights = [4.3] if poses is None or shots is None else [4.3, 2.6]
-    figure = Figure((12, sum(heights)), 120, layout="constrained")
+    figure = Figure((12, sum(heights)), 120, layout=ConstrainedLayoutEngine(h_pad=0.1))
     parts = figure.subfigures(len(heights), height_ratios=heights, squeeze=False)[:, 0]
     images = {
         f"Slice {shown}, before": before,

@@ -33,7 +33,9 @@ class DicomVolume(ImageVolume):
         height, width = map(float, first.get("PixelSpacing") or (1, 1))
         thickness = float(first.get("SliceThickness") or first.get("SpacingBetweenSlices") or 1)
         # Anonymisers can strip a multi-frame file of its geometry, but not of its order.
-        self.is_placed = len(paths) > 1 or "ImagePositionPatient" in first
+        self.is_placed = "ImagePositionPatient" in first
+        if not self.is_placed and len(paths) > 1:
+            raise NotAScan("Its files do not say where their slices lie. Name a multi-frame one.")
         if self.is_placed:
             self.frames, axes, positions = _by_position(self.frames)
         else:

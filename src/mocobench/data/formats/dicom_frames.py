@@ -48,6 +48,13 @@ def series_of(path: Path) -> str:
     return str(header.SeriesInstanceUID)
 
 
+def holds_volume(path: Path) -> bool:
+    """Whether it is a whole multi-frame MR image, which needs no file beside it."""
+    header = pydicom.dcmread(path, stop_before_pixels=True)
+    is_whole = int(header.get("NumberOfFrames") or 1) > 1 and "ConcatenationUID" not in header
+    return is_whole and header.file_meta.MediaStorageSOPClassUID in _MR_IMAGES
+
+
 def frames_in(path: Path) -> list[Frame]:
     """Its anatomical magnitude images. Philips stores their phase in the same file."""
     return _anatomical_frames(path, pydicom.dcmread(path, stop_before_pixels=True))

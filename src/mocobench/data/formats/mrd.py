@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import h5py
@@ -32,6 +33,8 @@ _NO_IMAGE = (
 )
 # HDF5 loads a record's samples with its header, so only this many are held at once.
 _BATCH = 256
+# Handles on one file share its records, and HDF5 crashes if the first closes while another reads.
+_OPEN = Lock()
 
 
 class MrdVolume(ReadoutVolume):
@@ -41,7 +44,7 @@ class MrdVolume(ReadoutVolume):
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        with h5py.File(path, "r", locking=False) as file:
+        with _OPEN, h5py.File(path, "r", locking=False) as file:
             group = _find_dataset(file)
             xml, records = group["xml"][0], group["data"]
             self._records = records.name
@@ -74,7 +77,7 @@ class MrdVolume(ReadoutVolume):
         self.contrast = contrast_in(protocol_name or "", path.name)
 
     def load(self, numbers: np.ndarray) -> Iterator[np.ndarray]:
-        with h5py.File(self._path, "r", locking=False) as file:
+        with _OPEN, h5py.File(self._path, "r", locking=False) as file:
             records = file[self._records][numbers]
         for head, values in zip(records["head"], records["data"], strict=True):
             shape = (head["active_channels"], head["number_of_samples"])

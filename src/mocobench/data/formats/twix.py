@@ -59,10 +59,10 @@ class TwixVolume(ReadoutVolume):
         protocol = _pulseq_protocol(header, first, lines) if is_pulseq else _protocol(header, first)
         super().__init__(table, protocol, noise)
         if is_pulseq:
-            self._check_counters(table[table.is_image]["time"])
+            self._check_counters(table.time[table.is_image])
+        else:
+            self.echo_train = int(settings.get("sFastImaging", {}).get("lTurboFactor", 0))
 
-        self.echo_train = int(settings.get("sFastImaging", {}).get("lTurboFactor", 0))
-        self.echo_train *= not is_pulseq
         self.subject, self.patient_name, self.birth_date = (
             str(header["Config"].get(name, "")).removesuffix(".0")
             for name in ("PatientID", "tPatientName", "PatientBirthDay")
