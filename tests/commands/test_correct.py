@@ -45,7 +45,7 @@ def test_a_result_holds_the_motion_and_says_where_its_order_came_from(project, c
     kspace[2] = 0
     write_mrd("scan.mrd", spin_echo(kspace, 8), (64, 64), patient="Doe^Jane")
     correct("scan.mrd", "--method", "turning.py", "--picture", "both.pdf")
-    assert "Order of the lines: 8 shots, as the file records." in capsys.readouterr().out
+    assert "Order of the lines: 8 shots, as the file records." in capsys.readouterr().err
     shots = np.arange(64) % 8
     with h5py.File("result.h5") as file:
         assert file.attrs["order_source"] == "file"

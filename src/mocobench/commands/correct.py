@@ -1,5 +1,6 @@
 """`mocobench correct`: apply a method to the user's own scan."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -52,7 +53,8 @@ def main(
         unchecked=unchecked,
     )
     if scans.order_source:
-        print(f"Order of the lines: {scans.order_in_words}.")
+        # Standard output has one line for each slice, and nothing else.
+        print(f"Order of the lines: {scans.order_in_words}.", file=sys.stderr)
     corrections: list[Correction] = []
     pending = correct_slices(corrector, scans, device)
     for correction in tqdm(pending, method, len(scans), unit="slice", disable=None):
