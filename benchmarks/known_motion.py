@@ -29,11 +29,9 @@ from mrpro.operators import IdentityOp, NonUniformFastFourierOp, SensitivityOp
 from torch.nn import functional
 
 from benchmarks.common import alone, seconds
+from benchmarks.measured import open_ms
 from benchmarks.spin_echo import acquire
 from mocobench import Motion, Scan
-from mocobench.data.cataloguing import build_catalog
-from mocobench.data.prepare import prepare_slices
-from mocobench.data.settings import DataSettings
 from mocobench.evaluation.protocols import head_mask
 from mocobench.plugins.discovery import find_method
 from mocobench.plugins.method import Method
@@ -57,15 +55,14 @@ class Part(NamedTuple):
 
 
 def spin_echo(folder, case, reach):
-    settings = DataSettings(folder=folder / "open-ms", split=(3, 1, 2), matrix=MATRIX)
-    ((_, head),) = prepare_slices(build_catalog(settings, 0), "test", [case])
-    scan = acquire(abs(head.image), head.spacing[0], case, SHOTS, COILS, reach, SHOT_PHASE)
+    head, pixel = open_ms(folder, case + 1, MATRIX)[case]
+    scan = acquire(head, pixel, case, SHOTS, COILS, reach, SHOT_PHASE)
     poses, phases, reference = (
         torch.from_numpy(part).float() for part in (scan.poses, scan.phases, scan.reference)
     )
     shots = torch.arange(MATRIX) % SHOTS
     return (
-        Scan(torch.from_numpy(scan.kspace), shots, head.spacing),
+        Scan(torch.from_numpy(scan.kspace), shots, (pixel, pixel)),
         Motion(poses, phases=phases),
         reference,
     )
@@ -185,9 +182,16 @@ def compare(folder, case, reach):
 
     print(f"Uncorrected: {psnr(scan.image()):.1f} dB\n")
     print("| | Seconds | Times ours | PSNR (dB) | Settings |\n|" + " --- |" * 5)
-    method = Method(find_method("known_motion"), {}, "cpu")
-    results, times = zip(*(method.timed(scan, 0, truth=truth) for _ in range(REPEATS)), strict=True)
-    ours = min(times)
+
+    def known_motion(**settings):
+        method = Method(find_method("known_motion"), settings, "cpu")
+        results, times = zip(
+            *(method.timed(scan, 0, truth=truth) for _ in range(REPEATS)), strict=True
+        )
+        return min(times), psnr(results[0].image), settings
+
+    default = known_motion()
+    ours = default[0]
 
     def show(title, time, decibels, settings):
         chosen = ", ".join(f"{name}={value}" for name, value in settings.items())
@@ -195,7 +199,9 @@ def compare(folder, case, reach):
             f"| {title} | {time:.2f} | {time / ours:.2f} | {decibels:.1f} | {chosen} |", flush=True
         )
 
-    show("`known_motion`", ours, psnr(results[0].image), {})
+    show("`known_motion`", *default)
+    for rounds in (0, 1):
+        show("`known_motion`, stopped early", *known_motion(rounds=rounds))
     loosen_mrpro()
     with tempfile.TemporaryDirectory() as scratch:
         for title, (solve, grid) in rivals(scan, truth, Path(scratch)).items():

@@ -1,13 +1,26 @@
-"""A turbo spin echo scan of a magnitude image, in NumPy and SciPy alone.
+"""A turbo spin echo scan, in NumPy and SciPy alone: it shares no code with the project's own.
 
-It shares no code with the project's simulation, and has what that one lacks: contrast that decays
-along each echo train, phase that follows the anatomy, phase errors per shot, and correlated noise.
+Contrast decays along each echo train, phase follows the anatomy, shots can have phase errors, and
+noise is correlated.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
 TRAIN_MS = 180
+
+
+class Recording(NamedTuple):
+    kspace: np.ndarray
+    """(coil, readout, phase)."""
+    reference: np.ndarray
+    """The magnitude of a still scan without noise."""
+    poses: np.ndarray
+    """(line, 3)."""
+    phases: np.ndarray
+    """(line,)."""
 
 
 def centred(transform, array):
@@ -24,16 +37,20 @@ def move(image, pose, pixel):
     return ndimage.affine_transform(image, back, offset, order=3, mode="nearest")
 
 
-def acquire(magnitude, pixel, seed, shots=16, coils=8, reach=0.0, shot_phase=0.0, noise=0.006):
-    """K-space (coil, readout, phase), and the magnitude of a still scan without noise.
+def acquire(head, pixel, seed, shots=16, coils=8, reach=0.0, shot_phase=0.0, noise=0.006):
+    """Line l belongs to shot l mod `shots`.
 
-    Line l belongs to shot l mod `shots`. The head makes four lasting moves within `reach` degrees
-    and two thirds as many mm. `shot_phase` is the spread of each shot's phase, in radians.
+    A complex `head` keeps its phase, and `coils` may be maps. The head makes four lasting moves
+    within `reach` degrees and two thirds as many mm. `shot_phase` is the spread of each shot's
+    phase, in radians.
     """
     rng = np.random.default_rng(seed)
-    magnitude = magnitude / magnitude.max()
-    image = magnitude * np.exp(1j * _phase(magnitude, rng))
-    maps = _loops(magnitude.shape, coils, rng)
+    image = head / np.abs(head).max()
+    magnitude = np.abs(image)
+    if np.isrealobj(head):
+        image = image * np.exp(1j * _phase(magnitude, rng))
+    maps = _loops(magnitude.shape, coils, rng) if np.isscalar(coils) else coils
+    coils = len(maps)
     lines = np.arange(magnitude.shape[1])
     middle, echoes = len(lines) // 2, -(-len(lines) // shots)
     times = (lines // shots + rng.integers(echoes)) % echoes * TRAIN_MS / echoes
@@ -57,11 +74,19 @@ def acquire(magnitude, pixel, seed, shots=16, coils=8, reach=0.0, shot_phase=0.0
     kspace = still.copy()
     for pose in np.unique(poses[poses.any(1)], axis=0):
         kspace = np.where((poses == pose).all(1), record(pose), kspace)
-    kspace *= np.exp(1j * rng.normal(0, shot_phase, shots))[lines % shots]
+    phases = rng.normal(0, shot_phase, shots)[lines % shots]
+    kspace *= np.exp(1j * phases)
     mixing = np.diag(rng.uniform(0.7, 1.3, coils)) + 0.1 * rng.normal(size=(coils, coils))
     white = rng.normal(size=kspace.shape) + 1j * rng.normal(size=kspace.shape)
     kspace += noise * np.tensordot(mixing, white, 1)
-    return kspace.astype(np.complex64), np.linalg.norm(centred(np.fft.ifft2, still), axis=0)
+    reference = np.linalg.norm(centred(np.fft.ifft2, still), axis=0)
+    return Recording(kspace.astype(np.complex64), reference, poses, phases - phases[middle])
+
+
+def psnr(magnitude, reference):
+    """In dB, over the pixels that hold a tenth of the peak or more."""
+    errors = (magnitude - reference)[reference > 0.1 * reference.max()] / reference.max()
+    return -10 * np.log10(np.mean(errors**2))
 
 
 def _phase(magnitude, rng):

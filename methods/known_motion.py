@@ -1,4 +1,4 @@
-"""The reconstruction of `rigid`, given the true poses in place of its estimates."""
+"""The reconstruction of `rigid`, given the true poses and phases in place of its estimates."""
 
 from torch import Tensor
 
@@ -8,9 +8,10 @@ from mocobench.rigid import with_poses
 TITLE = "Known motion"
 
 
-def correct(scan: Scan, truth: Motion) -> Tensor:
+def correct(scan: Scan, truth: Motion, *, rounds: int = 12) -> Tensor:
+    """It stops before `rounds` once the image hardly changes."""
     if not truth.is_rigid_in_plane:
         raise Skip("the motion is not rigid and in-plane")
-    if not truth.mask.any():
+    if not truth.mask.any() and truth.phases is None:
         return scan.image()
-    return with_poses(scan, truth.poses)
+    return with_poses(scan, truth.poses, truth.phases, rounds)

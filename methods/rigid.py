@@ -1,9 +1,11 @@
-"""Estimate the head's rigid pose for every shot, together with the image.
+"""Estimate the head's rigid pose and the phase of every shot, together with the image.
 
-    minimise  Σ |y − M F S U(pose) x|² / variance  +  prior(x)  +  jumps(poses)
+    minimise  Σ |y − exp(i phase) M F S U(pose) x|² / variance  +  prior(x)  +  jumps(poses)
 
 `docs/rigid.md` explains the method and its limits.
 """
+
+from collections.abc import Sequence
 
 from torch import Tensor
 
@@ -11,11 +13,16 @@ from mocobench import Result, Scan
 from mocobench.rigid import Reach, estimate_motion
 
 TITLE = "Rigid"
-MOTION_MODEL = ("brief", "lasting", "interleaved", "undersampled")
+MOTION_MODEL = ("brief", "lasting", "interleaved", "undersampled", "shot-phase")
 
 
 def correct(
-    scan: Scan, mask: Tensor | None = None, *, rotation: float = 13.0, translation: float = 8.0
+    scan: Scan,
+    mask: Tensor | None = None,
+    other_slices: Sequence[Result] = (),
+    *,
+    rotation: float = 13.0,
+    translation: float = 8.0,
 ) -> Result:
-    """`mask` is only a hint. The search reaches `rotation` degrees and `translation` mm."""
-    return estimate_motion(scan, mask, Reach(rotation, translation))
+    """`mask` and `other_slices` are only hints. The search reaches so many degrees and mm."""
+    return estimate_motion(scan, mask, Reach(rotation, translation), other_slices)

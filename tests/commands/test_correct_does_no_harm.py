@@ -7,7 +7,7 @@ import nibabel
 import numpy as np
 import pytest
 
-from benchmarks import harm
+from benchmarks import harm, measured
 from benchmarks.spin_echo import acquire, centred, move
 from mocobench.cli import main
 from mocobench.data.cataloguing import build_catalog
@@ -21,7 +21,7 @@ UNCHANGED = "left as it was: no evidence of motion"
 
 def spin_echo(seed=0, shots=8, coils=4, **motion):
     head = phantom(128)
-    return acquire(abs(head.image), 1.0, seed, shots, coils, **motion)
+    return acquire(abs(head.image), 1.0, seed, shots, coils, **motion)[:2]
 
 
 def assert_unchanged(kspace):
@@ -35,7 +35,7 @@ def test_a_still_spin_echo_is_unchanged(seed, shots, coils):
     assert_unchanged(spin_echo(seed, shots, coils)[0])
 
 
-@pytest.mark.parametrize("read", harm.MEASURED)
+@pytest.mark.parametrize("read", measured.MEASURED)
 def test_measured_still_kspace_is_unchanged(read, real_data):
     assert_unchanged(read(real_data))
 
@@ -68,7 +68,7 @@ def test_small_motion_of_a_real_head_outweighs_the_errors_of_its_correction(real
     }.items():
         head = heads[index]
         scan = acquire(abs(head.image), head.spacing[0], seed, shots, 1, reach)
-        assert harm.gain(*scan) > least, trap
+        assert harm.gain(*scan[:2]) > least, trap
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,7 @@ def test_small_motion_of_a_real_head_outweighs_the_errors_of_its_correction(real
     [(slice(25, 28), (5, 3, -4), -0.5), (slice(72, None), (0, 0, 2), 10)],
 )
 def test_a_move_in_measured_kspace_brings_no_invented_drift(lines, pose, least, real_data):
-    kspace = harm.flash(real_data)
+    kspace = measured.flash(real_data)
     reference, _ = harm.corrected(kspace, "corrupted")
     moved = np.stack([move(coil, np.array(pose), 1) for coil in centred(np.fft.ifft2, kspace)])
     kspace[..., lines] = centred(np.fft.fft2, moved)[..., lines]

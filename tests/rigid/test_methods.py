@@ -92,7 +92,7 @@ def test_keeps_a_drift_too_slow_for_held_out_lines_to_show():
 def test_invents_no_drift_in_centric_order():
     offsets = torch.arange(128) - 64
     shots = (2 * offsets.abs() - (offsets < 0).long()).argsort().argsort()
-    kspace, _ = acquire(abs(head(DataSettings(matrix=128)).image), 1.7, 0, shots=128, coils=1)
+    kspace = acquire(abs(head(DataSettings(matrix=128)).image), 1.7, 0, shots=128, coils=1).kspace
     scan = Scan(torch.from_numpy(kspace), shots)
     assert not Method(find_method("rigid"), {}).correct(scan, 0).poses.any()
 

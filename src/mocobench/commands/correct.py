@@ -1,7 +1,7 @@
 """`mocobench correct`: apply a method to the user's own scan."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +21,8 @@ from mocobench.devices import resolve_device
 from mocobench.errors import UserError
 from mocobench.library.correcting import load_corrector
 from mocobench.library.reading import read
-from mocobench.plugins.corrector import Correction, Corrector, uncorrected
+from mocobench.plugins.corrector import Correction, uncorrected
+from mocobench.plugins.slices import correct_slices
 from mocobench.runs.stored import StoredRun
 
 PICTURES = (".png", ".pdf", ".jpg")
@@ -65,12 +66,6 @@ def main(
     write_reconstruction(scans, images, output, title, findings)
     if picture:
         _draw(scans, images, title, findings, picture)
-
-
-def correct_slices(corrector: Corrector, scans: UserScan, device: str) -> Iterator[Correction]:
-    """Each slice's correction, in order."""
-    for scan in scans:
-        yield corrector.apply(scan.to(device))
 
 
 def _findings(scans: UserScan, corrections: Sequence[Correction]) -> dict[str, np.ndarray]:

@@ -1,7 +1,7 @@
 """`mocobench.correct`: apply a method to a scan, with the checks of the command."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ import torch
 from mocobench.core.case import Case
 from mocobench.core.scan import Scan
 from mocobench.data.formats.kspace_checks import checked
+from mocobench.data.user_scan import UserScan
 from mocobench.errors import UserError
 from mocobench.library.arrays import as_tensor, peak_of, single, unit_for
 from mocobench.physics.fourier import ifft
@@ -19,6 +20,7 @@ from mocobench.plugins.declaration import Declaration, read_method
 from mocobench.plugins.discovery import find_method
 from mocobench.plugins.job_state import as_in_a_job
 from mocobench.plugins.method import Method
+from mocobench.plugins.slices import correct_slices
 from mocobench.runs.lending import lend
 from mocobench.runs.replay import file_of
 from mocobench.runs.stored import StoredRun
@@ -36,15 +38,22 @@ def correct(
     scenario: str | None = None,
     unchecked: bool = False,
     **parameters: Any,
-) -> Correction:
+) -> Any:
     """Correct a `Scan`, or centred k-space (coil, readout, phase), on the device that holds it.
 
     `method` is a name or a file, and keywords are its parameters. `run` lends its parameters and
-    trained models, from `scenario`. The result's `action` says what was done.
+    trained models, from `scenario`. The result's `action` says what was done. Given all the
+    `Scan`s of one stack of slices, it returns a list.
     """
     if isinstance(scan, Case):
         raise UserError("A Case holds the truth too, which no method may see. Give its .scan.")
-    scan, unit = _in_single_precision(scan if isinstance(scan, Scan) else _from_kspace(scan))
+    is_stack = isinstance(scan, Sequence) and len(scan) > 0 and isinstance(scan[0], Scan)
+    scans = scan if is_stack else [scan if isinstance(scan, Scan) else _from_kspace(scan)]
+    if isinstance(scans, UserScan):  # It is checked, and reads each slice only when asked.
+        units = (1.0,) * len(scans)
+    else:
+        scans, units = zip(*map(_in_single_precision, scans), strict=True)
+    scan = scans[len(scans) // 2]
     lender = run if run is None or isinstance(run, StoredRun) else StoredRun(run)
     seed = 0
     # A run's own case is just what its networks were trained for.
@@ -59,7 +68,12 @@ def correct(
         magnitudes="the scan" if _holds_magnitudes(scan) else None,
         unchecked=unchecked,
     )
-    correction = corrector.apply(scan, seed)
+    if not is_stack:
+        return _scaled(corrector.apply(scan, seed), units[0])
+    return list(map(_scaled, correct_slices(corrector, scans, str(scan.kspace.device)), units))
+
+
+def _scaled(correction: Correction, unit: float) -> Correction:
     return correction if unit == 1 else replace(correction, image=unit * correction.image)
 
 
@@ -150,6 +164,8 @@ def _from_kspace(values: Any) -> Scan:
 
 def _in_single_precision(scan: Scan) -> tuple[Scan, float]:
     """The scan as a run would hold it, and what its k-space was divided by."""
+    if not isinstance(scan, Scan):
+        raise UserError(f"The list holds a {type(scan).__name__}. Give a Scan for every slice.")
     kspace = as_tensor(scan.kspace, "k-space").to(torch.complex128)
     unit = unit_for(peak_of(kspace, "k-space")) if kspace.any() else 1.0
     shots = as_tensor(scan.shots, "shots").long()

@@ -16,7 +16,8 @@ MOST_COILS = 32
 
 
 def normalise(maps: Tensor) -> Tensor:
-    return maps / torch.linalg.vector_norm(maps, dim=0).clamp_min(1e-12)
+    # Several times as fast as a norm of complex numbers.
+    return maps / (maps * maps.conj()).real.sum(0).sqrt().clamp_min(1e-12)
 
 
 def ring_maps(coils: int, shape: tuple[int, int]) -> Tensor:

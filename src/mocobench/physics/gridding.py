@@ -24,14 +24,14 @@ class Gridding:
 
     def __init__(self, points: Tensor, shape: tuple[int, ...], width: int = 4) -> None:
         self.shape, self.axes = shape, last_axes(len(shape))
-        self.grid = tuple(map(_grid_length, shape))
+        self.grid = tuple(map(grid_length, shape))
         self.cells, self.taps = _taps(points[0], self.grid[0], width)
         for frequencies, length in zip(points[1:], self.grid[1:], strict=True):
             cells, taps = _taps(frequencies, length, width)
             self.cells = (self.cells[:, :, None] * length + cells[:, None]).flatten(1)
             self.taps = (self.taps[:, :, None] * taps[:, None]).flatten(1)
-        tapers = (_taper(length, width, points.device) for length in shape)
-        self.taper = reduce(lambda earlier, taper: earlier[..., None] * taper, tapers)
+        tapers = (taper(length, width, points.device) for length in shape)
+        self.taper = reduce(lambda earlier, later: earlier[..., None] * later, tapers)
 
     def forward(self, images: Tensor) -> Tensor:
         spectra = torch.fft.fftn(resize_centred(images * self.taper, self.grid), dim=self.axes)
@@ -100,7 +100,7 @@ def _weighted_sums(
     return torch.view_as_complex(sums.unflatten(1, (-1, 2)))
 
 
-def _grid_length(length: int) -> int:
+def grid_length(length: int) -> int:
     return 16 * math.ceil(OVERSAMPLING * length / 16)
 
 
@@ -109,7 +109,7 @@ def _taps(frequencies: Tensor, length: int, width: int) -> tuple[Tensor, Tensor]
     positions = frequencies * length
     below = positions.floor()
     steps = ((positions - below) * TABLE_STEPS).round().long()
-    taps = _kernel_table(width, below.device).index_select(0, steps)
+    taps = kernel_table(width, below.device).index_select(0, steps)
     cells = below.int()[:, None] + _offsets(width, below.device)
     # The alternating sign moves the origin to the middle of the grid.
     return cells % length, taps * (1 - 2 * (cells & 1))
@@ -125,15 +125,15 @@ def _beta(width: int) -> float:
 
 
 @cache
-def _kernel_table(width: int, device: torch.device) -> Tensor:
+def kernel_table(width: int, device: torch.device) -> Tensor:
     """(step, width): the weights for a point that lies each fraction of the way across a cell."""
     fractions = torch.linspace(0, 1, TABLE_STEPS + 1, device=device)[:, None]
     distances = 2 * (_offsets(width, device) - fractions) / width
     return torch.special.i0(_beta(width) * (1 - distances**2).sqrt())
 
 
-def _taper(length: int, width: int, device: torch.device) -> Tensor:
+def taper(length: int, width: int, device: torch.device) -> Tensor:
     """One over the kernel's Fourier transform."""
-    angles = math.pi * width * centred_axis(length, device) / _grid_length(length)
+    angles = math.pi * width * centred_axis(length, device) / grid_length(length)
     root = (_beta(width) ** 2 - angles**2).sqrt()
     return root / (width * root.sinh() * math.sqrt(length))

@@ -1,5 +1,6 @@
 """Applying a method to a scan of the user's, where no reference would show a harm."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import torch
@@ -12,8 +13,9 @@ from mocobench.physics.groups import line_groups
 from mocobench.plugins.method import Method
 from mocobench.plugins.motion_model import KINDS
 from mocobench.rigid.correction import estimate_motion
-from mocobench.rigid.echo_trains import infer_shots
+from mocobench.rigid.echo_trains import count_shots, interleaved, lacks_order
 from mocobench.rigid.excursions import LONGEST_EXCURSION
+from mocobench.rigid.measurement import Measurement
 from mocobench.rigid.search import Reach
 
 NO_EVIDENCE = "no evidence of motion"
@@ -36,25 +38,37 @@ class Corrector:
     needs_evidence: bool
     """Whether to run the method only on slices that show motion of a kind that it is made for."""
 
-    def apply(self, scan: Scan, seed: int = 0) -> Correction:
-        before = uncorrected(scan)
+    def apply(
+        self,
+        scan: Scan,
+        seed: int = 0,
+        count: int | None = None,
+        other_slices: Sequence[Result] = (),
+    ) -> Correction:
+        """`count` is a number of interleaved shots that all slices showed together."""
+        before, given = uncorrected(scan), scan
         try:
             if not scan.measured.any():
                 raise Skip("it is blank")
-            scan = infer_shots(scan) if self.is_raw and _lacks_order(scan) else scan
+            if self.is_raw and lacks_order(scan):
+                count = count or count_shots([Measurement.of(scan)])
+                scan = interleaved(scan, count) if count else scan
             mask = self._detect(scan)
             if self.is_raw and self.needs_evidence:
                 self._check_motion(scan, mask)
-            result = self.method.correct(scan.to(scan.kspace.device), seed, mask)
+            result = self.method.correct(
+                scan.to(scan.kspace.device), seed, mask, None, other_slices
+            )
         except Skip as reason:
             return Correction(before, action=f"left as it was: {reason}")
+        shots = scan.shots.cpu() if result.shots is None else result.shots
+        result = replace(result, shots=shots)
         if torch.equal(result.image.abs().float(), before.abs()):
             looked = result.poses is not None or result.mask is not None
             action = f"left as it was: {NO_EVIDENCE}" if looked else "left as it was"
         else:
-            action = ", ".join(self._describe(scan, result))
-        shots = scan.shots.cpu() if result.shots is None else result.shots
-        return Correction(**vars(replace(result, shots=shots)), action=action)
+            action = ", ".join(self._describe(given, result))
+        return Correction(**vars(result), action=action)
 
     def _detect(self, scan: Scan) -> Tensor | None:
         found = self.detector.correct(scan, 0).mask if self.detector else None
@@ -69,7 +83,7 @@ class Corrector:
         runs = line_groups(found.poses[scan.measured].norm(dim=1) > AT_REST)
         longest = runs[runs >= 0].bincount(minlength=1).max()
         holds = {
-            "interleaved": scan.is_multishot,
+            "interleaved": _is_multishot(scan, found),
             "lasting": longest > LONGEST_EXCURSION * len(runs),
             "undersampled": has_gaps(scan.measured),
         }
@@ -90,16 +104,16 @@ class Corrector:
             parts.append(f"by up to {turn:.1f}° and {shift:.1f} mm")
         if not self.is_raw:
             return [*parts, "with no test for motion, which needs raw data"]
-        if scan.order_known:
+        if not lacks_order(scan):
             return parts
-        if scan.is_multishot:
-            return [*parts, f"in {int(scan.shots.max()) + 1} interleaved shots found from the data"]
+        if result.shots is not None and _is_multishot(scan, result):
+            count = int(result.shots.max()) + 1
+            return [*parts, f"in {count} interleaved shots found from the data"]
         return [*parts, "taken as acquired line by line"]
 
 
-def _lacks_order(scan: Scan) -> bool:
-    """Whether nothing has told its shots yet, and they can be sought."""
-    return not scan.order_known and not scan.is_multishot and scan.dimensions == 2
+def _is_multishot(scan: Scan, result: Result) -> bool:
+    return (scan if result.shots is None else replace(scan, shots=result.shots)).is_multishot
 
 
 def uncorrected(scan: Scan) -> Tensor:

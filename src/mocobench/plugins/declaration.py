@@ -15,7 +15,7 @@ from mocobench.plugins.parameters import Parameter
 
 # The arguments that the harness can supply to each function, by name.
 METHOD_FUNCTIONS = {
-    "correct": ("scan", "mask", "model", "truth"),
+    "correct": ("scan", "mask", "model", "truth", "other_slices"),
     "network": (),
     "train": ("model", "training"),
 }

@@ -3,7 +3,7 @@
 import random
 import textwrap
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from copy import copy
 from dataclasses import replace
@@ -85,13 +85,23 @@ class Method:
             return self._trained_network(functions)
 
     def correct(
-        self, scan: Scan, seed: int, mask: Tensor | None = None, truth: Motion | None = None
+        self,
+        scan: Scan,
+        seed: int,
+        mask: Tensor | None = None,
+        truth: Motion | None = None,
+        other_slices: Sequence[Result] = (),
     ) -> Result:
         """The checked result on the CPU. The method gets `truth` only if it asks by name."""
-        return self.timed(scan, seed, mask, truth)[0]
+        return self.timed(scan, seed, mask, truth, other_slices)[0]
 
     def timed(
-        self, scan: Scan, seed: int, mask: Tensor | None = None, truth: Motion | None = None
+        self,
+        scan: Scan,
+        seed: int,
+        mask: Tensor | None = None,
+        truth: Motion | None = None,
+        other_slices: Sequence[Result] = (),
     ) -> tuple[Result, float]:
         """The result of `correct`, and the seconds that it took once all was loaded."""
         if scan.dimensions not in self.declaration.dimensions:
@@ -100,6 +110,7 @@ class Method:
             raise Skip("the true motion is unknown")
         available: dict[str, object] = {"scan": scan, "mask": mask, "truth": truth}
         supplied = {name: value for name, value in available.items() if value is not None}
+        supplied["other_slices"] = other_slices
         with self._fresh() as functions:
             if self.declaration.is_trained:
                 supplied["model"] = self._trained_network(functions)

@@ -1,94 +1,100 @@
 """The corrections that the model gives: with poses estimated, with poses known, or with none."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import torch
 from torch import Tensor
 
 from mocobench.core.scan import Result, Scan
-from mocobench.rigid.evidence import supported
-from mocobench.rigid.excursions import (
-    are_excursions,
-    explains_scan,
-    find_suspects,
-    fit_excursions,
-    fit_still,
-    without_lines,
-)
+from mocobench.physics.fourier import resize_centred
+from mocobench.rigid.echo_trains import count_shots, interleaved, lacks_order, period
+from mocobench.rigid.excursions import without_lines
 from mocobench.rigid.fit import Fit
+from mocobench.rigid.line_by_line import fit_lines
 from mocobench.rigid.measurement import Measurement
 from mocobench.rigid.search import Reach
-from mocobench.rigid.trajectory import fit_trajectory
+from mocobench.rigid.shots.fitting import COARSE, fit_shots
+from mocobench.rigid.shots.layout import MOST_SHOTS
 
-# Poses fitted to noise lower the cost too. A model that gains less is not worth a test.
-WORTH_TESTING = 0.05
-# Costs this close are a tie, which goes to the model that was tried first.
-TIE = 0.02
-# In a scan of more samples than this, poses are sought with the strongest few coils, to save time.
-LARGE, FEW_COILS = 1_000_000, 4
-# With more suspect lines than this share, those at rest cannot predict the others.
-MOST_SUSPECTS = 0.6
-# With the poses fixed, the image changes little after this many rounds.
-ROUNDS = 12
+MAP_ROUNDS = 4
 
 
-def estimate_motion(scan: Scan, mask: Tensor | None, reach: Reach) -> Result:
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """The steps are too small to share, and on a busy machine threads would wait for each other."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+@_one_thread()
+def estimate_motion(
+    scan: Scan, mask: Tensor | None, reach: Reach, other_slices: Sequence[Result] = ()
+) -> Result:
     """The best of the motion models, or the scan as it is if there is no evidence for any."""
-    data = Measurement.of(scan)
-    is_large = data.scan.kspace.numel() > LARGE and len(data.scan.kspace) > FEW_COILS
-    still = fit_still(data.strongest(FEW_COILS) if is_large else data)
-    best, *rivals = _candidates(still, mask, reach)
-    for rival in rivals:
-        if rival.cost() < best.cost() - TIE:
-            best = rival
-    kept = supported(best) if best.cost() < still.cost() - WORTH_TESTING else None
-    if kept is None:
-        return Result(scan.image(), still.poses, torch.zeros_like(still.used))
-    if is_large:
-        kept = _with_all_coils(kept, data)
-    return Result(kept.final_image(), kept.poses, kept.moved | kept.dropped)
+    data, fit = Measurement.of(scan), None
+    count = count_shots([data]) if lacks_order(scan) else None
+    if not (count or scan.is_multishot):
+        fit, trajectory = fit_lines(data, mask, reach)
+        # Shots that differ too little to spoil their neighbours still show in the lines' poses.
+        if trajectory is not None and lacks_order(scan):
+            count = period([trajectory[scan.measured]])
+    ordered = interleaved(scan, count) if count else scan
+    if ordered.is_multishot:
+        data = Measurement.of(ordered.to("cpu")) if count or scan.kspace.is_cuda else data
+        fit = fit_shots(data, reach, list(_poses_of_shots(other_slices, ordered)))
+    if fit is None:
+        at_rest = scan.kspace.real.new_zeros(len(scan.shots), 3)
+        return Result(scan.image(), at_rest, at_rest.any(1), shots=ordered.shots)
+    found = fit.final_image(), fit.poses, fit.moved | fit.dropped
+    image, poses, flags = (part.to(scan.kspace.device) for part in found)
+    return Result(image, poses, flags, shots=ordered.shots)
 
 
-def with_poses(scan: Scan, poses: Tensor) -> Tensor:
-    fit = Fit(Measurement.of(scan))
-    fit.poses = poses
-    fit.improve(ROUNDS)
+@_one_thread()
+def with_poses(scan: Scan, poses: Tensor, phases: Tensor | None = None, rounds: int = 12) -> Tensor:
+    """It takes at most `rounds` at the scan's own resolution."""
+    data = Measurement.of(scan).grouped(_groups(poses, scan.measured))
+    phases = poses.new_zeros(len(poses)) if phases is None else phases
+    # The maps are smooth, so the centre of k-space mends them, and far sooner.
+    fit = Fit(data.reduced(COARSE) if len(scan.kspace) > 1 else data)
+    if fit.data is not data:
+        fit.poses, fit.phases = (
+            resize_centred(x.t(), fit.data.shape[1:]).t() for x in (poses, phases)
+        )
+        fit.improve(MAP_ROUNDS)
+        fit = fit.resized(data)
+    fit.poses, fit.phases = poses, phases
+    fit.converge(rounds)
     return fit.final_image()
 
 
+@_one_thread()
 def reject_lines(scan: Scan, mask: Tensor, rounds: int) -> Tensor:
     fit = without_lines(Measurement.of(scan), mask)
     fit.improve(rounds)
     return fit.final_image()
 
 
-def _candidates(still: Fit, mask: Tensor | None, reach: Reach) -> Iterator[Fit]:
-    data = still.data
-    if mask is not None and _can_seed(mask, data):
-        excursions = fit_excursions(data, mask, reach)
-        yield excursions
-        if explains_scan(excursions):
-            return
-    # Strong ghosts can hide excursions from the misfits, so this fit never ends the search.
-    elif _can_seed(suspects := find_suspects(still), data):
-        yield fit_excursions(data, suspects, reach)
-    trajectory = fit_trajectory(data)
-    yield trajectory
-    # A trajectory cannot follow a large twitch, but it does show where each one is.
-    rest = trajectory.poses[data.scan.measured].quantile(0.5, dim=0)
-    away = ((trajectory.poses - rest).norm(dim=1) > 0.5) & data.scan.measured
-    if _can_seed(away, data) and are_excursions(away, data):
-        yield fit_excursions(data, away, reach)
+def _groups(poses: Tensor, measured: Tensor) -> Tensor:
+    """(phase,): lines that share a pose. Evenly spaced ones, if any, are the quickest to encode."""
+    lines = torch.arange(len(poses), device=poses.device)
+    which = poses.unique(dim=0, return_inverse=True)[1]
+    for count in range(2, min(MOST_SHOTS, len(poses) // 2) + 1):
+        if len((which * count + lines % count)[measured].unique()) <= count:
+            return lines % count
+    return which
 
 
-def _with_all_coils(found: Fit, data: Measurement) -> Fit:
-    fit = Fit(data)
-    fit.poses, fit.used = found.poses, found.used
-    fit.improve(ROUNDS // 2)
-    return fit
-
-
-def _can_seed(mask: Tensor, data: Measurement) -> bool:
-    """Whether a search for excursions can start from `mask`."""
-    share = float(mask[data.scan.measured].float().mean())
-    return not data.scan.is_multishot and 0 < share <= MOST_SUSPECTS
+def _poses_of_shots(results: Sequence[Result], scan: Scan) -> Iterator[Tensor]:
+    """(shot, 3) from each result that found motion in the same shots."""
+    shots = scan.shots.cpu()
+    first_lines = (shots == shots[shots >= 0].unique()[:, None]).byte().argmax(1)
+    for result in results:
+        is_alike = result.shots is not None and torch.equal(result.shots, shots)
+        if is_alike and result.poses is not None and result.poses.any():
+            yield result.poses[first_lines]

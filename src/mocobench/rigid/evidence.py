@@ -14,6 +14,8 @@ from mocobench.rigid.excursions import without_lines
 from mocobench.rigid.fit import Fit
 from mocobench.rigid.trajectory import as_steps, can_drift, central_leap, is_centric
 
+# Poses fitted to noise lower the cost too. A model that gains less is not worth a test.
+WORTH_TESTING = 0.05
 # How far the log of the error must fall. The poses were fitted to the held-out lines too, and to
 # whatever else sets lines apart, which on still scans lowers it by less than half of this.
 LEAST_GAIN = 0.12
@@ -43,7 +45,11 @@ def supported(found: Fit) -> Fit | None:
         return None
     held_out = at_moves | (eligible & _spread(eligible) & ~at_moves.roll(1) & ~at_moves.roll(-1))
     still = copy(found)
-    still.poses, still.used = torch.zeros_like(found.poses), found.data.scan.measured
+    still.poses, still.phases, still.used = (
+        0 * found.poses,
+        0 * found.phases,
+        found.data.scan.measured,
+    )
     baseline, errors = _log_errors(still, held_out), _log_errors(found, held_out)
     if steps:
         with_steps = _log_errors(steps, held_out)
@@ -57,7 +63,7 @@ def supported(found: Fit) -> Fit | None:
 def _log_errors(fit: Fit, held_out: Tensor) -> Tensor:
     """(line,): how well `fit`'s poses predict each held-out line. All models get the same care."""
     trial = without_lines(fit.data, held_out | fit.dropped)
-    trial.poses, trial.maps, trial.blur = fit.poses, fit.maps, fit.blur
+    trial.poses, trial.phases, trial.maps = fit.poses, fit.phases, fit.maps
     trial.improve(ROUNDS, heat=HEAT)
     trial.improve(ROUNDS)
     return trial.errors(held_out).clamp_min(1e-6).log()

@@ -1,6 +1,8 @@
 """A scan as the solvers want it: few coils, a peak of 1, and a known level of noise."""
 
+import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -10,6 +12,9 @@ from mocobench.errors import Skip
 from mocobench.physics.coils import strongest_mixtures
 from mocobench.physics.fourier import centred_axis, ifft, resize_centred
 from mocobench.physics.geometry import Spacing
+from mocobench.rigid.prior import power
+from mocobench.rigid.sensitivities import fit_maps
+from mocobench.rigid.shots.layout import ShotLayout
 
 # With fewer samples a side, an image has no background or edges to judge poses by.
 SMALLEST = 16
@@ -26,6 +31,8 @@ class Measurement:
     scale: float
     noise: float
     """The variance of one complex sample."""
+    is_timed: bool = True
+    """Whether the scan's shots are those that the scanner acquired."""
 
     @classmethod
     def of(cls, scan: Scan) -> "Measurement":
@@ -54,16 +61,55 @@ class Measurement:
         order = self.scan.shots.argsort(stable=True)
         return order[self.scan.measured[order]]
 
+    @cached_property
+    def has_shot_phases(self) -> bool:
+        return self.is_timed and self.scan.is_multishot
+
+    @cached_property
+    def central_line(self) -> int:
+        """The measured line nearest the centre of k-space. Its pose is the resting one."""
+        return int(self.distances.where(self.scan.measured, self.shape[1]).argmin())
+
+    @cached_property
+    def first_guess(self) -> tuple[Tensor, Tensor]:
+        """The image and the smooth maps of a head that did not move."""
+        image = self.scan.image()
+        return image, fit_maps(self.scan.coil_maps * power(image), power(image))
+
     def samples(self, lines: Tensor) -> Tensor:
-        """(line, readout, coil)."""
-        return self.scan.kspace.permute(2, 1, 0)[lines].contiguous()
+        """(line, coil, readout)."""
+        return self.scan.kspace.permute(2, 0, 1)[lines].contiguous()
+
+    def shot_layout(self, chosen: Tensor) -> ShotLayout | None:
+        """Of the lines in `chosen` (phase,), if moving the image for each shot is the quick way."""
+        if not (chosen.is_cpu and self.scan.is_multishot):
+            return None
+        if (key := chosen.numpy().tobytes()) not in self._layouts:
+            self._layouts[key] = ShotLayout(self.scan.kspace, self.scan.shots.where(chosen, -1))
+        return self._layouts[key] if self._layouts[key].is_quick else None
+
+    @cached_property
+    def _layouts(self) -> dict[bytes, ShotLayout]:
+        return {}
+
+    def grouped(self, groups: Tensor) -> "Measurement":
+        """With lines that share a pose in place of the shots, which alone can have phases."""
+        shots = groups.where(self.scan.measured, -1)
+        return replace(self, scan=replace(self.scan, shots=shots), is_timed=False)
 
     def strongest(self, coils: int) -> "Measurement":
         return replace(self, scan=replace(self.scan, kspace=self.scan.kspace[:coils]))
 
-    def coarse(self, factor: int) -> "Measurement":
+    def reduced(self, size: int) -> "Measurement":
+        """With about `size` pixels a side, or as it is if it has fewer."""
+        return self.coarse(math.sqrt(math.prod(self.shape)) / size)
+
+    def coarse(self, factor: float) -> "Measurement":
         """The centre of k-space, which makes pixels `factor` times as wide."""
-        height, width = (length // factor for length in self.shape)
+        if factor <= 1:
+            return self
+        height, width = (round(length / factor) for length in self.shape)
+        factor = math.sqrt(math.prod(self.shape) / (height * width))
         shots = resize_centred(self.scan.shots[None], (1, width))[0]
         along_readout, along_phase = self.scan.spacing
         spacing = (along_readout * self.shape[0] / height, along_phase * self.shape[1] / width)
@@ -88,5 +134,4 @@ def _noise(kspace: Tensor, measured: Tensor) -> float:
     """The power of the outer lines, at the quietest positions along the readout."""
     distances = centred_axis(len(measured), measured.device).abs()
     outer = measured & (distances >= distances[measured].max() // 2)
-    power = ifft(kspace[..., outer], (-2,)).abs().square().mean((0, 2))
-    return float(power.quantile(0.1))
+    return float(power(ifft(kspace[..., outer], (-2,))).mean((0, 2)).quantile(0.1))

@@ -12,7 +12,7 @@ from mocobench.physics.fourier import fft, resize_centred
 from mocobench.rigid.fit import Fit
 from mocobench.rigid.measurement import frequencies
 from mocobench.rigid.prior import power
-from mocobench.rigid.sensitivities import enlarge
+from mocobench.rigid.sensitivities import maps_at
 
 # The strongest virtual coils are enough to tell poses apart.
 COILS = 3
@@ -37,7 +37,7 @@ class PoseSearch:
     def __init__(self, fit: Fit, reach: Reach) -> None:
         self.fit, self.reach = fit, reach
         shape = fit.data.shape
-        images = enlarge(fit.maps, shape)[:COILS] * fit.image
+        images = maps_at(fit.maps, shape)[:COILS] * fit.image
         spectra = fft(resize_centred(images, (2 * shape[0], 2 * shape[1])))
         self.spectra = torch.stack([spectra.real, spectra.imag])
 
@@ -53,9 +53,9 @@ class PoseSearch:
         side = max(shape[0] * spacing[0], shape[1] * spacing[1])
         # Each step changes the phase of the samples by well under a cycle.
         angles, downs, acrosses = axes = [
-            _axis(rotation, math.degrees(0.6 / (frequency * side)), lines.device),
-            _axis(translation, 0.6 * spacing[0], lines.device),
-            _axis(translation, 0.1 / frequency, lines.device),
+            grid_axis(rotation, math.degrees(0.6 / (frequency * side)), lines.device),
+            grid_axis(translation, 0.6 * spacing[0], lines.device),
+            grid_axis(translation, 0.1 / frequency, lines.device),
         ]
         along = self._correlations(lines, nominal, angles, downs).flatten(1)
         turns = 2 * torch.pi * nominal.imag[:, :1] * acrosses
@@ -82,7 +82,7 @@ class PoseSearch:
         """(line, angle, shift along readout), complex, and at most 1 in size."""
         data = self.fit.data
         (height, width), spacing = data.shape, data.scan.spacing
-        samples = data.samples(lines)[..., :COILS].permute(2, 0, 1)
+        samples = data.samples(lines)[:, :COILS].transpose(0, 1)
         # Whitening keeps the few strong samples in the middle from deciding alone.
         powers = power(samples).sum(0)
         local = functional.avg_pool1d(powers, 15, 1, 7, count_include_pad=False)
@@ -135,7 +135,7 @@ def _smallest_alias(pose: Tensor, along_phase: Tensor) -> Tensor:
     return pose - pose.new_tensor([0, 0, waves / middle])
 
 
-def _axis(limit: float, step: float, device: torch.device) -> Tensor:
+def grid_axis(limit: float, step: float, device: torch.device) -> Tensor:
     count = math.ceil(limit / step)
     return step * torch.arange(-count, count + 1, device=device)
 

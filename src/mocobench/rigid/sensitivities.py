@@ -1,43 +1,49 @@
-"""Smooth coil maps, and how they look from a head that moves under them."""
+"""Smooth coil maps, and how they look from a head that moves under them.
+
+Maps are kept as the weights (coil, COSINES, COSINES) of cosines over the field of view, which serve
+at any resolution.
+"""
+
+from functools import cache
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from mocobench.physics.coils import normalise
-from mocobench.physics.geometry import Spacing, pixel_axes
+from mocobench.physics.fourier import centred_axis
+from mocobench.physics.geometry import Spacing
+from mocobench.rigid.prior import power
 
-# Maps are smooth: a few cosines a side describe them, on a grid far coarser than the image.
-GRID = 32
 COSINES = 14
 # The weight of curvature, which carries the maps on to where there is no signal.
 STIFFNESS = 1e-7
+# What a move changes is as smooth as the maps, so it is found on this many points a side.
+GRID = 32
 # Maps seen from this many poses span those from all others, to within this share.
 BASIS_POSES = 12
 BASIS_TOLERANCE = 2e-3
 
 
-def fit_maps(coil_images: Tensor, image: Tensor) -> Tensor:
-    """The smooth maps (coil, GRID, GRID) for which maps · image comes closest to `coil_images`."""
-    weights = _resize(image * image.conj(), (GRID, GRID), "bilinear").real.flatten()
-    products = _resize(coil_images * image.conj(), (GRID, GRID), "bilinear").flatten(1)
-    orders = torch.arange(COSINES, device=image.device).double()
-    cosines = torch.cos(
-        torch.outer(orders, torch.arange(GRID, device=image.device).double() + 0.5)
-        * torch.pi
-        / GRID
-    )
-    basis = torch.kron(cosines, cosines)
-    curvature = (orders[:, None] ** 2 + orders**2).flatten() ** 2
-    normal = (basis * weights) @ basis.T + STIFFNESS * weights.sum() * curvature.diag()
-    smoother = (torch.linalg.solve(normal, basis).T @ basis).to(products)
-    return normalise((products @ smoother).unflatten(1, (GRID, GRID)))
+def fit_maps(products: Tensor, weights: Tensor) -> Tensor:
+    """The maps closest to `products` (coil, readout, phase) over `weights`, where those count."""
+    down, across = (_cosines(length, weights.device) for length in weights.shape)
+    pairs_down, pairs_across = ((waves[:, None] * waves).flatten(0, 1) for waves in (down, across))
+    normal = (pairs_down @ weights @ pairs_across.T).view(*[COSINES] * 4).transpose(1, 2)
+    orders = torch.arange(COSINES, device=weights.device).double()
+    curvature = STIFFNESS * weights.sum() * (orders[:, None] ** 2 + orders**2).flatten() ** 2
+    normal = normal.reshape(COSINES**2, -1) + curvature.diag()
+    targets = (down @ (_parts(products) @ across.T)).reshape(-1, COSINES**2).double()
+    parts = torch.linalg.solve(normal, targets.T).T.float()
+    return torch.complex(*parts.reshape(2, -1, COSINES, COSINES))
 
 
-def enlarge(maps: Tensor, shape: tuple[int, int]) -> Tensor:
+def maps_at(maps: Tensor, shape: tuple[int, int]) -> Tensor:
+    """(coil, *shape), with a root-sum-of-squares of 1."""
     if len(maps) == 1:
         return maps.new_ones(1, *shape)
-    return _resize(maps, shape, "bicubic")
+    down, across = (_cosines(length, maps.device) for length in shape)
+    parts = down.T @ (_parts(maps) @ across)
+    return torch.complex(*parts.mul_(parts.square().sum((0, 1)).clamp_min(1e-24).rsqrt()))
 
 
 def moving_maps(
@@ -45,33 +51,40 @@ def moving_maps(
 ) -> tuple[Tensor, Tensor]:
     """The maps as the head sees them in each pose, as mixtures of a few shared ones.
 
-    Returns those (basis, readout, phase), and the mixtures (pose, basis, coil). With them, any
+    Returns those (basis, readout, phase), and the mixtures (pose, coil, basis). With them, any
     number of poses costs one non-uniform FFT for each basis map.
     """
     shape = (image.shape[0], image.shape[1])
     sides = (shape[0] * spacing[0], shape[1] * spacing[1])
-    steps = (sides[0] / GRID, sides[1] / GRID)
-    rows, columns = pixel_axes((GRID, GRID), steps, maps.device)
+    # Resizing puts a coarse pixel in the middle of the fine ones that it covers.
+    middles = (torch.arange(GRID, device=maps.device) + 0.5) / GRID
+    rows, columns = ((middles * n - 0.5 - n // 2) * x for n, x in zip(shape, spacing, strict=True))
+    points = rows[:, None] + 1j * columns
     turns = torch.exp(1j * poses[:, 0].deg2rad())[:, None, None]
-    shifts = torch.complex(poses[:, 1], poses[:, 2])[:, None, None]
-    moved = turns * (rows + steps[0] / 2 + 1j * (columns + steps[1] / 2)) + shifts
-    grid = torch.stack([2 * moved.imag / sides[1], 2 * moved.real / sides[0]], -1).flatten(1, 2)
-    parts = torch.stack([maps.real, maps.imag])
-    parts = functional.grid_sample(parts, grid.expand(2, -1, -1, -1), "bicubic", "border", False)
-    seen = torch.complex(parts[0], parts[1]).transpose(0, 1)
+    moved = turns * points + torch.complex(poses[:, 1], poses[:, 2])[:, None, None]
+    grid = torch.stack([2 * moved.imag / sides[1], 2 * moved.real / sides[0]], -1) + 0.5 / GRID
+    parts = _parts(maps_at(maps, (2 * GRID, 2 * GRID)))
+    grid = grid.flatten(1, 2).expand(2, -1, -1, -1)
+    parts = functional.grid_sample(parts, grid, "bilinear", "border", False)
+    seen = torch.complex(*parts).transpose(0, 1)
 
     # The maps need to be right only where there is signal.
-    weights = _resize(image * image.conj(), (GRID, GRID), "bilinear").real.flatten()
+    weights = functional.adaptive_avg_pool2d(power(image)[None], GRID).flatten()
     weights = weights / weights.max() + 1e-3
     examples = seen[:: -(-len(seen) // BASIS_POSES)].flatten(0, 1)
     energies, vectors = torch.linalg.eigh(((examples * weights) @ examples.mH).to(torch.complex128))
     rank = min(int((energies > BASIS_TOLERANCE**2 * energies.sum()).sum()), 2 * len(maps))
     basis = (vectors[:, -rank:] / energies[-rank:].sqrt()).mH.to(examples) @ examples
-    mixtures = seen @ (basis * weights).mH
-    return _resize(basis.unflatten(1, (GRID, GRID)), shape, "bicubic"), mixtures.mT
+    enlarged = functional.interpolate(_parts(basis.view(-1, GRID, GRID)), shape, mode="bicubic")
+    return torch.complex(*enlarged), seen @ (basis * weights).mH
 
 
-def _resize(images: Tensor, shape: tuple[int, int], mode: str) -> Tensor:
-    parts = torch.stack([images.real, images.imag]).reshape(2, -1, *images.shape[-2:])
-    parts = functional.interpolate(parts, shape, mode=mode, antialias=mode == "bilinear")
-    return torch.complex(parts[0], parts[1]).reshape(*images.shape[:-2], *shape)
+def _parts(images: Tensor) -> Tensor:
+    return torch.stack([images.real, images.imag])
+
+
+@cache
+def _cosines(length: int, device: torch.device) -> Tensor:
+    """(order, pixel)."""
+    positions = centred_axis(length, device) / length + 0.5
+    return torch.cos(torch.pi * torch.arange(COSINES, device=device)[:, None] * positions)

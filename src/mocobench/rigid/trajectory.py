@@ -1,16 +1,13 @@
 """Motion in which no line need be at rest: a pose for every shot, from coarse to fine."""
 
-from dataclasses import replace
-
 import torch
 from torch import Tensor
 
-from mocobench.physics.fourier import fft, ifft, resize_centred
-from mocobench.physics.geometry import relative_poses
+from mocobench.physics.fourier import fft, ifft
 from mocobench.rigid.fit import Fit
 from mocobench.rigid.measurement import Measurement, frequencies
 
-# In fewer pixels a side, ringing looks too much like motion. A shot of many lines can take half.
+# In fewer pixels a side, ringing looks too much like motion.
 COARSEST = 96
 # Pretending that noise is this share of the peak hides fine ghosts, and so most local minima.
 FIRST_HEAT, COOLING, LEAST_HEAT = 0.06, 0.92, 0.02
@@ -30,17 +27,13 @@ SHARP_SIGHTED = 64
 
 
 def fit_trajectory(data: Measurement) -> Fit:
-    coarsest = COARSEST // 2 if data.scan.is_multishot else COARSEST
-    halvings = max(1, min(data.shape) // coarsest).bit_length() - 1
+    halvings = max(1, min(data.shape) // COARSEST).bit_length() - 1
     fit = Fit(data.coarse(2**halvings))
-    _descend(fit, MOST_ROUNDS)
+    descend(fit, _off_centre(fit.data), MOST_ROUNDS)
     for halving in reversed(range(halvings)):
-        fit = _refined(fit, data.coarse(2**halving))
-        _descend(fit, MOST_FINER_ROUNDS)
-    if data.scan.is_multishot:
-        _free_central_shot(fit)
-    else:
-        _recentre(fit)
+        fit = fit.resized(data.coarse(2**halving))
+        descend(fit, _off_centre(fit.data), MOST_FINER_ROUNDS)
+    _recentre(fit)
     for heat in LAST_HEATS:
         fit.improve(1, _off_centre(data), heat)
     return fit
@@ -75,7 +68,7 @@ def as_steps(found: Fit) -> Fit:
     sudden = sizes > max(SUDDEN * float(sizes.median()), LEAST_STEP)
     sudden &= data.distances[order] > BLIND
     rests = data.scan.shots.index_copy(0, order, sudden.cumsum(0))
-    fit = Fit(replace(data, scan=replace(data.scan, shots=rests)))
+    fit = Fit(data.grouped(rests))
     poses = fit.poses.index_copy(0, order, (changes * sudden[:, None]).cumsum(0))
     free = _off_centre(fit.data)
     fit.poses = (poses - poses[data.scan.measured & ~free][0]) * free[:, None]
@@ -87,38 +80,18 @@ def as_steps(found: Fit) -> Fit:
     return fit
 
 
-def _refined(coarse: Fit, data: Measurement) -> Fit:
-    """At twice the resolution. A new line starts in the pose of the shot nearest in time."""
-    fit, known = Fit(data), coarse.data.scan
-    nearest = (data.scan.shots[:, None] - known.shots[known.measured]).abs().argmin(1)
-    fit.poses = coarse.poses[known.measured][nearest] * data.scan.measured[:, None]
-    fit.maps = coarse.maps
-    fit.image = 2 * ifft(resize_centred(fft(coarse.image), data.shape))
-    return fit
-
-
-def _descend(fit: Fit, most_rounds: int) -> None:
-    free = _off_centre(fit.data)
-    last_image, last_poses = fit.image, fit.poses
+def descend(fit: Fit, free: Tensor, most_rounds: int, heat: float = FIRST_HEAT) -> None:
+    """Rounds that cool from `heat`, until the poses of the lines in `free` have settled."""
+    last = fit.image, fit.poses, fit.phases
     for index in range(most_rounds):
-        image, poses = fit.image, fit.poses
+        now = _, poses, _ = fit.image, fit.poses, fit.phases
         # The first round fills in the image, which is no trend to follow.
         momentum = min(MOMENTUM, max(0, index - 1) / (index + 1))
-        fit.image = image + momentum * (image - last_image)
-        fit.poses = poses + momentum * (poses - last_poses)
-        last_image, last_poses = image, poses
-        fit.improve(1, free, max(LEAST_HEAT, FIRST_HEAT * COOLING**index))
+        ahead = (x + momentum * (x - before) for x, before in zip(now, last, strict=True))
+        (fit.image, fit.poses, fit.phases), last = ahead, now
+        fit.improve(1, free, max(LEAST_HEAT, heat * COOLING**index))
         if index + 1 >= FEWEST_ROUNDS and (fit.poses - poses).abs().mean() < SETTLED:
             return
-
-
-def _free_central_shot(fit: Fit) -> None:
-    """One shot of many is a weak anchor, and the others can wander off together. Let it follow."""
-    scan = fit.data.scan
-    fit.improve(2, scan.measured, LEAST_HEAT)
-    central = scan.measured & ~_off_centre(fit.data)
-    fit.poses = relative_poses(fit.poses, fit.poses[central][0]) * _off_centre(fit.data)[:, None]
-    fit.improve(2, heat=LEAST_HEAT)
 
 
 def _recentre(fit: Fit) -> None:
@@ -147,5 +120,4 @@ def _offset_along_phase(image: Tensor, target: Tensor, upsampling: int = 16) -> 
 def _off_centre(data: Measurement) -> Tensor:
     """The lines of every shot but the one that sets the reference pose."""
     scan = data.scan
-    central = scan.shots[scan.measured][data.distances[scan.measured].argmin()]
-    return scan.measured & (scan.shots != central)
+    return scan.measured & (scan.shots != scan.shots[data.central_line])

@@ -1,0 +1,55 @@
+"""Correcting all the slices of one scan: on every core, and with help from each other."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from mocobench.core.scan import Result, Scan
+from mocobench.errors import Skip
+from mocobench.plugins.corrector import Correction, Corrector
+from mocobench.plugins.job_state import as_in_a_job
+from mocobench.rigid.echo_trains import count_shots, lacks_order
+from mocobench.rigid.measurement import Measurement
+
+# How far through the stack the slices lie that show the shots, and that are corrected first.
+WITNESSES, SCOUTS = (0.2, 0.35, 0.5, 0.65, 0.8), (0.35, 0.6)
+
+
+def correct_slices(
+    corrector: Corrector, scans: Sequence[Scan], device: str
+) -> Iterator[Correction]:
+    """Each slice's correction, in order. The number of cores changes none of them."""
+    if len(scans) == 1:
+        yield corrector.apply(scans[0].to(device))
+        return
+    from joblib import Parallel, cpu_count, delayed, parallel_config
+
+    def corrected(indices: Sequence[int], others: Sequence[Result]) -> Iterator[Correction]:
+        # Processes, since each call of a method seeds the global generators and imports afresh.
+        workers = min(cpu_count(), len(scans)) if device == "cpu" else 1
+        with parallel_config("loky", inner_max_num_threads=1):
+            pool = Parallel(workers, return_as="generator", batch_size=1, max_nbytes=None)
+        return pool(delayed(_apply)(corrector, scans[i], device, count, others) for i in indices)
+
+    count = _shared_count(scans) if corrector.is_raw else None
+    shares = corrector.method.declaration.needs("other_slices")
+    scouts = _at(SCOUTS, scans) if shares and (count or scans[len(scans) // 2].is_multishot) else []
+    yield from corrected(range(len(scans)), list(corrected(scouts, [])))
+
+
+def _apply(
+    corrector: Corrector, scan: Scan, device: str, count: int | None, others: Sequence[Result]
+) -> Correction:
+    with as_in_a_job(threads=1):
+        return corrector.apply(scan.to(device), 0, count, others)
+
+
+def _shared_count(scans: Sequence[Scan]) -> int | None:
+    witnesses = []
+    for scan in filter(lacks_order, (scans[index] for index in _at(WITNESSES, scans))):
+        with suppress(Skip):
+            witnesses.append(Measurement.of(scan))
+    return count_shots(witnesses) if witnesses else None
+
+
+def _at(shares: Sequence[float], scans: Sequence[Scan]) -> list[int]:
+    return sorted({int(share * len(scans)) for share in shares})

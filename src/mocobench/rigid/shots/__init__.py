@@ -1,0 +1,1 @@
+"""Scans whose shots hold many lines each, as a turbo spin echo's do."""

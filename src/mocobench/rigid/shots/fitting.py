@@ -1,0 +1,95 @@
+"""A pose and a phase for every shot: searched for, and then fitted from coarse to fine."""
+
+from collections.abc import Iterator, Sequence
+from copy import copy
+
+import torch
+from torch import Tensor
+
+from mocobench.rigid.fit import Fit
+from mocobench.rigid.measurement import Measurement
+from mocobench.rigid.search import Reach
+from mocobench.rigid.shots.aliases import guess_aliases, try_aliases, unwind
+from mocobench.rigid.shots.layout import MOST_SHOTS
+from mocobench.rigid.shots.search import search_shots
+from mocobench.rigid.trajectory import LEAST_HEAT, descend
+
+# Pixels a side on the way to the scan's own.
+COARSE, FINER = 64, 128
+TRIAL_ROUNDS, COARSE_ROUNDS, FINER_ROUNDS, MAP_ROUNDS, LAST_ROUNDS = 4, 6, 4, 3, 2
+HEAT = 0.04
+MOST_DESCENTS, MOST_ALIASES = 4, 8
+# A descent that moves the shots apart by less than this, in mm or degrees, is the last.
+COARSE_MOVE, FINER_MOVE = 1.0, 0.1
+# Against a fit that had less care, still scans lower the cost by under a third of this.
+BEYOND_DOUBT = 1.5
+# Given the same rounds at this heat, they lower it by about half of this at most.
+CONTEST_ROUNDS, CONTEST_HEAT, LEAST_GAIN = 4, 0.01, 0.04
+
+
+def fit_shots(data: Measurement, reach: Reach, hints: Sequence[Tensor] = ()) -> Fit | None:
+    """None if there is no evidence of motion. `hints` are poses (shot, 3) to try as well."""
+    if not data.scan.shots.max():  # A single shot has no other to differ from.
+        return None
+    coarse = data.reduced(COARSE)
+    trials = list(_starts(data, coarse, reach, hints))
+    for trial in trials:
+        trial.improve(1, heat=HEAT)
+        descend(trial, trial.used, TRIAL_ROUNDS, HEAT)
+    fit = _settled(guess_aliases(min(trials, key=Fit.cost)), COARSE_ROUNDS, HEAT, COARSE_MOVE)
+    fit = _settled(fit.resized(data.reduced(FINER)), FINER_ROUNDS, LEAST_HEAT, FINER_MOVE)
+    fit.take_as_rest(fit.data.central_line)
+    # The maps have taken up errors while the poses were wrong, and would be slow to lose them.
+    fit.swap_maps(coarse.first_guess[1])
+    fit.improve(MAP_ROUNDS)
+
+    if not (proven := _against_rest(fit, Fit(coarse).resized(fit.data))):
+        return None
+    fit = proven.resized(data)
+    fit.improve(LAST_ROUNDS, fit.used)
+    fit.take_as_rest(data.central_line)
+    fit.improve(1)
+    return fit
+
+
+def _against_rest(found: Fit, still: Fit) -> Fit | None:
+    """A fit with the poses of `found`, if they explain more than no motion does."""
+    still.improve(2, heat=LEAST_HEAT)
+    if found.cost() < still.cost() - BEYOND_DOUBT:
+        return found
+    # Every round lowers the cost, so a close contest needs the same start and the same rounds.
+    moved = copy(still)
+    moved.poses, moved.phases = found.poses, found.phases
+    moved.improve(CONTEST_ROUNDS, moved.used, CONTEST_HEAT)
+    still.improve(CONTEST_ROUNDS, None, CONTEST_HEAT)
+    return moved if moved.cost() < still.cost() - LEAST_GAIN else None
+
+
+def _starts(
+    data: Measurement, coarse: Measurement, reach: Reach, hints: Sequence[Tensor]
+) -> Iterator[Fit]:
+    yield Fit(coarse)
+    if len(data.scan.shots.unique()) <= MOST_SHOTS + 1:
+        found = guess_aliases(search_shots(Fit(coarse), data, reach)).resized(coarse)
+        found.image, found.maps = coarse.first_guess
+        yield found
+    for poses in hints:
+        hinted = Fit(coarse)
+        hinted.poses = torch.where(hinted.used[:, None], poses[coarse.scan.shots], 0)
+        yield hinted
+
+
+def _settled(fit: Fit, rounds: int, heat: float, least_move: float) -> Fit:
+    """Descents of so many `rounds`, until one moves little and leaves no alias to mend."""
+    for _ in range(MOST_DESCENTS):
+        before = fit.poses
+        # One shot is a weak anchor, from which the others could wander off. So all are free.
+        descend(fit, fit.used, rounds, heat)
+        for _ in range(MOST_ALIASES):
+            if not (better := unwind(fit) or try_aliases(fit)):
+                break
+            fit = better
+            fit.improve(2, fit.used, LEAST_HEAT)
+        if (fit.poses - before)[fit.used].std(0).norm() < least_move:
+            break
+    return fit
