@@ -1,7 +1,11 @@
 """Correcting all the slices of one scan: on every core, and with help from each other."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import chdir, suppress
+from functools import partial
+from pathlib import Path
+
+import psutil
 
 from mocobench.core.scan import Result, Scan
 from mocobench.errors import Skip
@@ -12,6 +16,8 @@ from mocobench.rigid.measurement import Measurement
 
 # How far through the stack the slices lie that show the shots, and that are corrected first.
 WITNESSES, SCOUTS = (0.2, 0.35, 0.5, 0.65, 0.8), (0.35, 0.6)
+# A worker holds its libraries, and about this many times its slice's k-space.
+WORKER_BYTES, COPIES = 700_000_000, 30
 
 
 def correct_slices(
@@ -25,22 +31,24 @@ def correct_slices(
 
     def corrected(indices: Sequence[int], others: Sequence[Result]) -> Iterator[Correction]:
         # Processes, since each call of a method seeds the global generators and imports afresh.
-        workers = min(cpu_count(), len(scans)) if device == "cpu" else 1
         with parallel_config("loky", inner_max_num_threads=1):
             pool = Parallel(workers, return_as="generator", batch_size=1, max_nbytes=None)
-        return pool(delayed(_apply)(corrector, scans[i], device, count, others) for i in indices)
+        apply = partial(corrector.apply, count=count, other_slices=others)
+        return pool(delayed(_work)(apply, scans[index], device, Path.cwd()) for index in indices)
 
+    middle = scans[len(scans) // 2]
+    room = psutil.virtual_memory().available // (WORKER_BYTES + COPIES * middle.kspace.nbytes)
+    workers = max(1, min(cpu_count(), len(scans), room)) if device == "cpu" else 1
     count = _shared_count(scans) if corrector.is_raw else None
     shares = corrector.method.declaration.needs("other_slices")
-    scouts = _at(SCOUTS, scans) if shares and (count or scans[len(scans) // 2].is_multishot) else []
+    scouts = _at(SCOUTS, scans) if shares and (count or middle.is_multishot) else []
     yield from corrected(range(len(scans)), list(corrected(scouts, [])))
 
 
-def _apply(
-    corrector: Corrector, scan: Scan, device: str, count: int | None, others: Sequence[Result]
-) -> Correction:
-    with as_in_a_job(threads=1):
-        return corrector.apply(scan.to(device), 0, count, others)
+def _work(apply: Callable[[Scan], Correction], scan: Scan, device: str, folder: Path) -> Correction:
+    """A worker outlives its call, and the caller may have changed folders since."""
+    with chdir(folder), as_in_a_job(threads=1):
+        return apply(scan.to(device))
 
 
 def _shared_count(scans: Sequence[Scan]) -> int | None:

@@ -161,7 +161,8 @@ class Fit:
     def _round(self, free: Tensor | None, heat: float, distrust: float) -> None:
         model, scan, noise = self.model(self.used), self.data.scan, self.data.noise
         floor = max(noise, heat**2)
-        misfit = self.misfit[model.lines] * self._judge_shots(model.lines)[1]
+        # While poses are sought, a shot that fits badly is the one to listen to.
+        misfit = self.misfit[model.lines] * (1 if heat else self._judge_shots(model.lines)[1])
         variances = (noise * distrust * misfit).clamp_min(floor)
         weights = _weights(model, variances)
         emphasis, steps = (FOCUSING, HOT_STEPS) if heat else (FILLING, STEPS)

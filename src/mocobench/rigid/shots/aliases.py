@@ -4,6 +4,7 @@ Lines P apart cannot tell a shift of 1 / P of the field of view from a change of
 coils can, but only to a fit that is nearly right. Until then, small phases and few moves decide.
 """
 
+import math
 from copy import copy
 from itertools import pairwise
 
@@ -21,6 +22,8 @@ SLIGHT = 0.5
 # So many runs are tried, each for so many rounds. The log of the misfit must fall by this much.
 SUSPECTS, TRIAL_ROUNDS, LEAST_GAIN = 3, 2, 0.002
 HEAT = 0.02
+# What the log likelihood of the phases counts beside that, and the least that they spread.
+PHASE_WEIGHT, LEAST_SPREAD = 0.006, 0.01
 # A misfit that leans by less than this raises no suspicion.
 LEAN = 0.25
 # How much better the phases must agree, where 1 is all, for whole turns to be taken out.
@@ -63,10 +66,10 @@ def unwind(fit: Fit) -> Fit | None:
     """
     if not (folding := _folding(fit)):
         return None
-    (lines, period), shots = folding, fit.data.scan.shots
+    (_, period), shots = folding, fit.data.scan.shots
     counts = sorted(range(-CHOICES, CHOICES + 1), key=abs)
     options = [_aliased(fit, 0 * shots + count, period) for count in counts]
-    agreements = [float(torch.exp(1j * each.phases[lines]).mean().abs()) for each in options]
+    agreements = list(map(_agreement, options))
     if max(agreements) < agreements[0] + LEAST_AGREEMENT:
         return None
     best = options[agreements.index(max(agreements))]
@@ -75,7 +78,7 @@ def unwind(fit: Fit) -> Fit | None:
     return best
 
 
-def try_aliases(fit: Fit) -> Fit | None:
+def try_aliases(fit: Fit, doubt_centre: bool = True) -> Fit | None:
     """A better fit, with some shots at another alias, if there is one."""
     if len(fit.maps) == 1 or not (folding := _folding(fit)):
         return None
@@ -94,6 +97,9 @@ def try_aliases(fit: Fit) -> Fit | None:
     leans = (below - above) / (below + above - 2 * here).clamp_min(1e-6)
     suspects = leans.abs().argsort(descending=True)[: min(SUSPECTS, (leans.abs() > LEAN).sum())]
     options = [_aliased(fit, runs[run] * leans[run].sign(), period) for run in suspects]
+    # The maps follow the central shot most, so its misfit hardly leans.
+    central = runs[runs[:, fit.data.central_line]][0]
+    options += [_aliased(fit, count * central, period) for count in (-1, 1)] if doubt_centre else []
     options += [guess] if (guess := guess_aliases(fit)) is not fit else []
     least = _tried(fit)[1] - LEAST_GAIN if options else 0
     return next((trial for trial, misfit in map(_tried, options) if misfit < least), None)
@@ -116,9 +122,17 @@ def _aliased(fit: Fit, counts: Tensor, period: int) -> Fit:
 
 
 def _tried(fit: Fit) -> tuple[Fit, float]:
+    """With maps that have adapted, and its score. Where the coils are unsure, the phases decide."""
     trial = copy(fit)
     trial.improve(TRIAL_ROUNDS, heat=HEAT)
-    return trial, float(_log_misfits(trial).mean())
+    shots = len(fit.data.scan.shots.unique())
+    spread = math.log(1 - _agreement(fit) + LEAST_SPREAD) * shots / 2
+    return trial, float(_log_misfits(trial).mean()) + PHASE_WEIGHT * spread
+
+
+def _agreement(fit: Fit) -> float:
+    """1 if all phases are alike, and 0 if they go right round."""
+    return float(torch.exp(1j * fit.phases[fit.used]).mean().abs())
 
 
 def _log_misfits(fit: Fit) -> Tensor:

@@ -16,6 +16,8 @@ from mocobench.rigid.trajectory import LEAST_HEAT, descend
 
 # Pixels a side on the way to the scan's own.
 COARSE, FINER = 64, 128
+# With fewer lines, a shot's shift along phase is hard to tell from its phase.
+FEWEST_LINES = 3
 TRIAL_ROUNDS, COARSE_ROUNDS, FINER_ROUNDS, MAP_ROUNDS, LAST_ROUNDS = 4, 6, 4, 3, 2
 HEAT = 0.04
 MOST_DESCENTS, MOST_ALIASES = 4, 8
@@ -23,21 +25,21 @@ MOST_DESCENTS, MOST_ALIASES = 4, 8
 COARSE_MOVE, FINER_MOVE = 1.0, 0.1
 # Against a fit that had less care, still scans lower the cost by under a third of this.
 BEYOND_DOUBT = 1.5
-# Given the same rounds at this heat, they lower it by about half of this at most.
-CONTEST_ROUNDS, CONTEST_HEAT, LEAST_GAIN = 4, 0.01, 0.04
+CONTEST_ROUNDS, CONTEST_HEAT = 4, 0.01
+# Given the same rounds, the cost must fall by this much, and further for each shot over the pixels.
+LEAST_GAIN, GAIN_PER_SHOT = 0.02, 16
 
 
 def fit_shots(data: Measurement, reach: Reach, hints: Sequence[Tensor] = ()) -> Fit | None:
     """None if there is no evidence of motion. `hints` are poses (shot, 3) to try as well."""
-    if not data.scan.shots.max():  # A single shot has no other to differ from.
+    if (count := int(data.scan.shots.max()) + 1) == 1:
         return None
-    coarse = data.reduced(COARSE)
-    trials = list(_starts(data, coarse, reach, hints))
-    for trial in trials:
-        trial.improve(1, heat=HEAT)
-        descend(trial, trial.used, TRIAL_ROUNDS, HEAT)
-    fit = _settled(guess_aliases(min(trials, key=Fit.cost)), COARSE_ROUNDS, HEAT, COARSE_MOVE)
-    fit = _settled(fit.resized(data.reduced(FINER)), FINER_ROUNDS, LEAST_HEAT, FINER_MOVE)
+    coarse, finer = data.reduced(min(max(COARSE, FEWEST_LINES * count), FINER)), data.reduced(FINER)
+    finalists = []
+    for start in _best_starts(data, coarse, reach, hints):
+        fit = _settled(guess_aliases(start), COARSE_ROUNDS, HEAT, COARSE_MOVE)
+        finalists.append(_settled(fit.resized(finer), FINER_ROUNDS, LEAST_HEAT, FINER_MOVE))
+    fit = min(finalists, key=Fit.cost)
     fit.take_as_rest(fit.data.central_line)
     # The maps have taken up errors while the poses were wrong, and would be slow to lose them.
     fit.swap_maps(coarse.first_guess[1])
@@ -62,14 +64,29 @@ def _against_rest(found: Fit, still: Fit) -> Fit | None:
     moved.poses, moved.phases = found.poses, found.phases
     moved.improve(CONTEST_ROUNDS, moved.used, CONTEST_HEAT)
     still.improve(CONTEST_ROUNDS, None, CONTEST_HEAT)
-    return moved if moved.cost() < still.cost() - LEAST_GAIN else None
+    least = LEAST_GAIN + GAIN_PER_SHOT * len(still.data.scan.shots.unique()) / still.image.numel()
+    return moved if moved.cost() < still.cost() - least else None
+
+
+def _best_starts(
+    data: Measurement, coarse: Measurement, reach: Reach, hints: Sequence[Tensor]
+) -> list[Fit]:
+    trials = at_rest, *others = list(_starts(data, coarse, reach, hints))
+    for trial in trials:
+        trial.improve(1, heat=HEAT)
+        descend(trial, trial.used, TRIAL_ROUNDS, HEAT)
+    if (best := min(trials, key=Fit.cost)) is not at_rest or not others:
+        return [best]
+    # Where most shots share a pose, a coarse fit that ignores the others can look best.
+    rival = min(others, key=Fit.cost)
+    return [best, rival] if _apart(rival.poses - best.poses, best) > COARSE_MOVE else [best]
 
 
 def _starts(
     data: Measurement, coarse: Measurement, reach: Reach, hints: Sequence[Tensor]
 ) -> Iterator[Fit]:
     yield Fit(coarse)
-    if len(data.scan.shots.unique()) <= MOST_SHOTS + 1:
+    if data.scan.shots.max() < MOST_SHOTS:
         found = guess_aliases(search_shots(Fit(coarse), data, reach)).resized(coarse)
         found.image, found.maps = coarse.first_guess
         yield found
@@ -86,10 +103,15 @@ def _settled(fit: Fit, rounds: int, heat: float, least_move: float) -> Fit:
         # One shot is a weak anchor, from which the others could wander off. So all are free.
         descend(fit, fit.used, rounds, heat)
         for _ in range(MOST_ALIASES):
-            if not (better := unwind(fit) or try_aliases(fit)):
+            if not (better := unwind(fit) or try_aliases(fit, heat > LEAST_HEAT)):
                 break
             fit = better
             fit.improve(2, fit.used, LEAST_HEAT)
-        if (fit.poses - before)[fit.used].std(0).norm() < least_move:
+        if _apart(fit.poses - before, fit) < least_move:
             break
     return fit
+
+
+def _apart(changes: Tensor, fit: Fit) -> float:
+    """How far the shots move against each other, in mm or degrees."""
+    return float(changes[fit.used].std(0).norm())

@@ -78,8 +78,9 @@ class ShotSearch:
         # Two poses within the reach can be twice as far from each other.
         pixel = max(scan.spacing)
         turn = math.degrees(2 * TURN_STEP / max(data.shape))
-        angles = grid_axis(2 * reach.rotation, turn, waves.device)
-        shifts = grid_axis(2 * reach.translation, SHIFT_STEP * pixel, waves.device)
+        angles = grid_axis(min(2 * reach.rotation, 180), turn, waves.device)
+        furthest = min(2 * reach.translation, pixel * max(data.shape) / 2)
+        shifts = grid_axis(furthest, SHIFT_STEP * pixel, waves.device)
         self.axes, self.steps = (angles, shifts, shifts), (turn, *[SHIFT_STEP * pixel] * 2)
         self.states = torch.cartesian_prod(*self.axes)
         turned = waves * torch.exp(-1j * angles.deg2rad())[:, None, None]
