@@ -3,7 +3,8 @@
     python -m benchmarks.robustness DATA_FOLDER [--cases N] [--ddo-in]
 
 DATA_FOLDER holds `open-ms/` and `raw-samples/`. Heads are moved here by SciPy's splines, and
-k-space comes from NumPy's FFT. Only the poses are drawn by the project's own simulation.
+k-space comes from NumPy's FFT. The project's own simulation draws the poses, but for `long`
+and `unsettled`.
 """
 
 import argparse
@@ -35,7 +36,12 @@ SCENARIOS = {
     "heavy": Scenario(movements=(16, 20), **PAPER),
     "steps": Scenario(trajectory="steps"),
     "multishot": Scenario(trajectory="steps", movements=(7, 7), order="interleaved"),
+    "drift": Scenario(trajectory="drift", movements=(1, 3)),
+    "long": Scenario(**PAPER),
+    "unsettled": Scenario(**PAPER | {"reference_pose": "centre"}),
 }
+# The lines in the longest excursion, and the degrees and mm by which the head then misses its rest.
+OWN_EXCURSIONS = {"long": (30, 0.0), "unsettled": (12, 0.5)}
 NOISE = 0.004
 
 
@@ -72,12 +78,25 @@ def aligned_sense(folder: Path) -> Head:
     return Head(image / np.abs(image).max(), 1.8, maps / np.maximum(shading, 1e-12))
 
 
-def acquire(head: Head, scenario: Scenario, seed: int) -> tuple[Scan, Motion]:
-    rng = np.random.default_rng(seed)
+def excursions(lines: int, longest: int, rest_error: float, rng: np.random.Generator) -> np.ndarray:
+    """Poses (line, 3) within 8° and 3 mm, that last from 1 to `longest` lines."""
+    poses, end = np.zeros((lines, 3)), 0
+    while (start := end + rng.integers(lines // 16, lines // 4)) < lines:
+        end = start + rng.integers(1, longest, endpoint=True)
+        poses[start:end] = rng.uniform(-1, 1, 3) * [8, 3, 3]
+        poses[end:] = rest_error * rng.uniform(-1, 1, 3)
+    return poses
+
+
+def acquire(head: Head, motion: str, seed: int) -> tuple[Scan, Motion]:
+    scenario, rng = SCENARIOS[motion], np.random.default_rng(seed)
     shots = assign_shots(scenario, np.ones(head.image.shape[1], bool))
-    poses = draw_trajectory(scenario, shots.max() + 1, rng)[shots, :3]
-    if scenario.reference_pose == "centre":
-        poses -= poses[len(poses) // 2]
+    if motion in OWN_EXCURSIONS:
+        poses = excursions(len(shots), *OWN_EXCURSIONS[motion], rng)
+    else:
+        poses = draw_trajectory(scenario, shots.max() + 1, rng)[shots, :3]
+        if scenario.reference_pose == "centre":
+            poses -= poses[len(poses) // 2]
     maps = np.ones((1, *head.image.shape)) if head.maps is None else head.maps
     kspace = head.noise * (rng.normal(size=maps.shape) + 1j * rng.normal(size=maps.shape))
     for pose in np.unique(poses, axis=0):
@@ -100,10 +119,11 @@ def psnr(image: torch.Tensor, head: Head, scenario: Scenario) -> float:
 
 def experiments(folder: Path, count: int) -> Iterator[tuple[str, str, list[Head]]]:
     samples = folder / "raw-samples"
+    line_by_line = ("light", "heavy", "long", "unsettled", "steps", "drift")
     for source, heads, scenarios in (
-        ("open-ms", open_ms(folder / "open-ms", count), ("light", "heavy", "steps")),
-        ("Larson", [larson(samples)] * count, ("still", "light", "heavy", "steps")),
-        ("alignedSENSE", [aligned_sense(samples)] * count, ("still", "multishot")),
+        ("open-ms", open_ms(folder / "open-ms", count), line_by_line),
+        ("Larson", [larson(samples)] * count, ("still", *line_by_line)),
+        ("alignedSENSE", [aligned_sense(samples)] * count, ("still", "unsettled", "multishot")),
     ):
         yield from ((source, name, heads) for name in scenarios)
 
@@ -124,7 +144,7 @@ def main() -> None:
     print(f"| Data | Motion | {' | '.join(columns)} |\n|{' --- |' * (2 + len(columns))}")
     for source, name, heads in experiments(arguments.folder, arguments.cases):
         scenario, cells = SCENARIOS[name], []
-        cases = [acquire(head, scenario, seed) for seed, head in enumerate(heads)]
+        cases = [acquire(head, name, seed) for seed, head in enumerate(heads)]
         for method_name, has_mask in columns.values():
             if method_name == "ddo_in" and scenario.trajectory != "excursions":
                 cells.append("")

@@ -14,13 +14,14 @@ from mocobench.plugins.method import Method
 from mocobench.plugins.motion_model import KINDS
 from mocobench.rigid.correction import estimate_motion
 from mocobench.rigid.echo_trains import count_shots, interleaved, lacks_order
-from mocobench.rigid.excursions import LONGEST_EXCURSION
 from mocobench.rigid.measurement import Measurement
 from mocobench.rigid.search import Reach
 
 NO_EVIDENCE = "no evidence of motion"
 # Within this many mm or degrees, a head counts as back at rest.
 AT_REST = 0.5
+# Motion that goes on for more than this share of the lines is lasting.
+LONGEST_EXCURSION = 1 / 8
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from torch import Tensor
 from mocobench.physics.fourier import centred_axis
 from mocobench.rigid.excursions import without_lines
 from mocobench.rigid.fit import Fit
+from mocobench.rigid.mending import INNERMOST
 from mocobench.rigid.trajectory import as_steps, can_drift, central_leap, is_centric
 
 # Poses fitted to noise lower the cost too. A model that gains less is not worth a test.
@@ -27,8 +28,6 @@ LEAST_CENTRIC_GAIN = 0.05
 HELD_OUT, GOLDEN = 0.2, (5**0.5 - 1) / 2
 # Lines are also held out at this many of the largest moves, down to this share of the largest.
 MOVES, SMALLEST_MOVE = 8, 0.2
-# Without the innermost lines there is no image to predict from.
-INNERMOST = 3
 ROUNDS, HEAT = 3, 0.02
 
 

@@ -66,14 +66,18 @@ class Fit:
 
     def take_as_rest(self, line: int) -> None:
         """Move the image to the pose and the phase of `line`, and count all others from those."""
-        pose, every_line = self.poses[line], torch.arange(len(self.used), device=self.used.device)
+        self.count_from(self.poses[line])
+        self.image = self.image * torch.exp(1j * self.phases[line])
+        self.phases = self.phases - self.phases[line]
+
+    def count_from(self, pose: Tensor) -> None:
+        """Move the image to `pose` (3,), and count all poses from that."""
+        every_line = torch.arange(len(self.used), device=self.used.device)
         poses, one_coil = pose.expand_as(self.poses), self.data.strongest(1)
         seen = LineAcquisition(one_coil, every_line, poses, self.maps[:1], self.image)
-        spectrum = (seen.forward(self.image) * seen.in_band)[:, 0].T
-        self.image = ifft(spectrum) * torch.exp(1j * self.phases[line])
+        self.image = ifft((seen.forward(self.image) * seen.in_band)[:, 0].T)
         differs = (self.poses != pose).any(1) & self.data.scan.measured
         self.poses = relative_poses(self.poses, pose) * differs[:, None]
-        self.phases = self.phases - self.phases[line]
 
     def swap_maps(self, maps: Tensor) -> None:
         """Take other maps, and give the image the phase that goes with them."""

@@ -108,7 +108,10 @@ class Measurement:
         """The centre of k-space, which makes pixels `factor` times as wide."""
         if factor <= 1:
             return self
-        height, width = (round(length / factor) for length in self.shape)
+        return self.cropped(*(round(length / factor) for length in self.shape))
+
+    def cropped(self, height: int, width: int) -> "Measurement":
+        """The central `height` samples of the central `width` lines."""
         factor = math.sqrt(math.prod(self.shape) / (height * width))
         shots = resize_centred(self.scan.shots[None], (1, width))[0]
         along_readout, along_phase = self.scan.spacing

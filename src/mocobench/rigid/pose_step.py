@@ -10,6 +10,8 @@ DAMPING = 1.0
 # Samples within this many cycles per pixel of the centre are left out. They are so strong, and so
 # easily matched by the image, that they would hold the poses back.
 CENTRE = 0.08
+# During shots that are left out, the head may well have moved by this many mm or degrees.
+UNSEEN_MOVE = 0.5
 
 
 class PoseStep:
@@ -76,7 +78,8 @@ class PoseStep:
 
 
 def _stiffness(poses: Tensor, times: Tensor, drift: float) -> Tensor:
-    """(shot, shot): springs between successive shots, which go slack across a jump."""
+    """(shot, shot): springs between successive shots, which go slack across a jump or a gap."""
     differences = poses.new_ones(len(poses)).diag().diff(dim=0)
-    springs = 1 / (poses.diff(dim=0).square().sum(1) + drift**2 * times.diff())
+    unseen = UNSEEN_MOVE**2 * (times.diff() > 1)
+    springs = 1 / (poses.diff(dim=0).square().sum(1) + drift**2 + unseen)
     return differences.T @ (springs[:, None] * differences)

@@ -1,5 +1,7 @@
 """Motion in which no line need be at rest: a pose for every shot, from coarse to fine."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 
@@ -10,38 +12,88 @@ from mocobench.rigid.measurement import Measurement, frequencies
 # In fewer pixels a side, ringing looks too much like motion.
 COARSEST = 96
 # Pretending that noise is this share of the peak hides fine ghosts, and so most local minima.
-FIRST_HEAT, COOLING, LEAST_HEAT = 0.06, 0.92, 0.02
+FIRST_HEAT, FINER_HEAT, COOLING, LEAST_HEAT = 0.06, 0.03, 0.92, 0.02
 LAST_HEATS = (0.013, 0.0, 0.0)
-# Slow changes of pose barely alter the cost, and without momentum they take hundreds of rounds.
-MOMENTUM = 0.9
-# A level ends when poses change by less than this many mm or degrees, on average, in a round.
-SETTLED = 0.005
-FEWEST_ROUNDS, MOST_ROUNDS, MOST_FINER_ROUNDS = 6, 40, 20
+FEWEST_ROUNDS, MOST_ROUNDS, MOST_FINER_ROUNDS = 6, 40, 10
 
 # A sudden move is this many times the usual change between shots, and this many mm or degrees.
 SUDDEN, LEAST_STEP = 6, 0.1
+# Not even the prior invents a move of this size.
+CLEAR_STEP = 1.0
 # Lines this close to the centre of k-space barely show a shift along phase.
 BLIND = 2
 # Nearer than this, a line shows such a shift less well than the prior can invent one.
 SHARP_SIGHTED = 64
 
 
+class Pace(NamedTuple):
+    momentum: float
+    """Slow changes of pose barely alter the cost, and without it they take hundreds of rounds."""
+    least_heat: float
+    settled: float
+    """Rounds end when poses change by less than this many mm or degrees, on average."""
+
+
+BRISK, PATIENT, COLD = Pace(0.9, LEAST_HEAT, 0.005), Pace(0.97, 0.014, 0), Pace(0.9, 0.006, 0)
+# The mm or degrees between lines that springs allow a head which is known to drift.
+LOOSE_DRIFT = 0.1
+
+
+def probe(data: Measurement) -> tuple[float, Tensor]:
+    """How far a few rounds lower the cost by freeing the poses, and those poses (phase, 3)."""
+    narrow = narrowed(data)
+    free, held = Fit(narrow), Fit(narrow)
+    descend(free, free.used, FEWEST_ROUNDS, FINER_HEAT)
+    descend(held, ~held.used, FEWEST_ROUNDS, FINER_HEAT)
+    gain = held.cost() - free.cost()
+    free.improve(2, free.used)
+    return gain, free.poses
+
+
 def fit_trajectory(data: Measurement) -> Fit:
-    halvings = max(1, min(data.shape) // COARSEST).bit_length() - 1
-    fit = Fit(data.coarse(2**halvings))
-    descend(fit, _off_centre(fit.data), MOST_ROUNDS)
+    """The central line is a weak anchor, from which the others wander off. So all are free."""
+    narrow = narrowed(data)
+    height, width = narrow.shape
+    halvings = _halvings(width)
+    fit = Fit(narrow.cropped(height, width >> halvings))
+    descend(fit, fit.used, MOST_ROUNDS)
     for halving in reversed(range(halvings)):
-        fit = fit.resized(data.coarse(2**halving))
-        descend(fit, _off_centre(fit.data), MOST_FINER_ROUNDS)
-    _recentre(fit)
+        fit = _widened(fit, narrow.cropped(height, width >> halving))
+        descend(fit, fit.used, MOST_FINER_ROUNDS, FINER_HEAT)
+    fit = fit.resized(data)
     for heat in LAST_HEATS:
-        fit.improve(1, _off_centre(data), heat)
+        fit.improve(1, fit.used, heat)
     return fit
+
+
+def _widened(coarse: Fit, data: Measurement) -> Fit:
+    """New lines start in the usual pose of those nearest in time: the last may be a twitch."""
+    fit, known = coarse.resized(data), coarse.data.scan.shots
+    lags = (data.scan.shots[:, None] - known[coarse.used]).abs()
+    nearest = lags.topk(lags.shape[1] // 5, largest=False).indices
+    is_new = fit.used & (lags.amin(1) > 0)
+    fit.poses[is_new] = coarse.poses[coarse.used][nearest[is_new]].median(1).values
+    return fit
+
+
+def narrowed(data: Measurement) -> Measurement:
+    """Every line, but only as much of its middle as it takes to tell its pose."""
+    height, width = data.shape
+    return data.cropped(height >> _halvings(height), width)
+
+
+def _halvings(length: int) -> int:
+    return max(1, length // COARSEST).bit_length() - 1
 
 
 def can_drift(fit: Fit) -> bool:
     """Whether most lines have a pose of their own. Shots of many lines hold each other in place."""
     return not fit.data.scan.is_multishot and bool(fit.moved.sum() > fit.used.sum() / 2)
+
+
+def is_drift(fit: Fit) -> bool:
+    """Whether most lines differ in pose from all others."""
+    return bool(len(fit.poses[fit.used].unique(dim=0)) > fit.used.sum() / 2)
 
 
 def is_centric(fit: Fit) -> bool:
@@ -62,40 +114,63 @@ def central_leap(fit: Fit) -> float:
 def as_steps(found: Fit) -> Fit:
     """The sudden moves of a trajectory alone, with the head at rest between them."""
     data, order = found.data, found.data.time_order
+    order = order[found.used[order]]
     changes = found.poses[order].diff(dim=0, prepend=found.poses[order[:1]])
     sight = (data.distances[order] / SHARP_SIGHTED).clamp_max(1)
     sizes = torch.column_stack([changes[:, :2], sight * changes[:, 2]]).norm(dim=1)
     sudden = sizes > max(SUDDEN * float(sizes.median()), LEAST_STEP)
-    sudden &= data.distances[order] > BLIND
-    rests = data.scan.shots.index_copy(0, order, sudden.cumsum(0))
-    fit = Fit(data.grouped(rests))
-    poses = fit.poses.index_copy(0, order, (changes * sudden[:, None]).cumsum(0))
-    free = _off_centre(fit.data)
-    fit.poses = (poses - poses[data.scan.measured & ~free][0]) * free[:, None]
-    fit.maps = found.maps
+    sudden &= (data.distances[order] > BLIND) | (sizes > CLEAR_STEP)
+    fit = Fit(data)
+    fit.used, fit.maps = found.used, found.maps
+    for lines in order.tensor_split(sudden.nonzero()[:, 0].tolist()):
+        fit.poses[lines] = found.poses[lines].median(0).values
+    fit.poses[order] -= fit.poses[order[found.poses[order].norm(dim=1).argmin()]].clone()
+    fit.data = in_runs(data, fit.poses)
     fit.improve(2, heat=LEAST_HEAT)
     for heat in (LEAST_HEAT, LEAST_HEAT, *LAST_HEATS):
-        fit.improve(1, free, heat)
+        fit.improve(1, fit.moved, heat)
     fit.data = data
     return fit
 
 
-def descend(fit: Fit, free: Tensor, most_rounds: int, heat: float = FIRST_HEAT) -> None:
+def in_runs(data: Measurement, poses: Tensor) -> Measurement:
+    """With successive lines that have the same pose as one shot."""
+    order = data.time_order
+    runs = poses[order].unique_consecutive(dim=0, return_inverse=True)[1]
+    return data.grouped(data.scan.shots.index_copy(0, order, runs))
+
+
+def descend(
+    fit: Fit, free: Tensor, most_rounds: int, heat: float = FIRST_HEAT, pace: Pace = BRISK
+) -> None:
     """Rounds that cool from `heat`, until the poses of the lines in `free` have settled."""
     last = fit.image, fit.poses, fit.phases
     for index in range(most_rounds):
         now = _, poses, _ = fit.image, fit.poses, fit.phases
         # The first round fills in the image, which is no trend to follow.
-        momentum = min(MOMENTUM, max(0, index - 1) / (index + 1))
+        momentum = min(pace.momentum, max(0, index - 1) / (index + 1))
         ahead = (x + momentum * (x - before) for x, before in zip(now, last, strict=True))
         (fit.image, fit.poses, fit.phases), last = ahead, now
-        fit.improve(1, free, max(LEAST_HEAT, heat * COOLING**index))
-        if index + 1 >= FEWEST_ROUNDS and (fit.poses - poses).abs().mean() < SETTLED:
+        fit.improve(1, free, max(pace.least_heat, heat * COOLING**index))
+        if index + 1 >= FEWEST_ROUNDS and (fit.poses - poses).abs().mean() < pace.settled:
             return
 
 
-def _recentre(fit: Fit) -> None:
-    """The central line cannot say where along phase the head lay."""
+def follow_drift(found: Fit) -> Fit:
+    """With the slowest part of a drift, which the image hides and the springs hold back."""
+    fit = found.resized(narrowed(found.data))
+    fit.used, fit.drift = found.used, LOOSE_DRIFT
+    descend(fit, fit.used, MOST_ROUNDS, PATIENT.least_heat, PATIENT)
+    fit.drift = found.drift
+    descend(fit, fit.used, MOST_FINER_ROUNDS, COLD.least_heat, COLD)
+    return fit
+
+
+def recentre(fit: Fit) -> None:
+    """Count poses from that of the central line, which cannot say where along phase it lay."""
+    fit.take_as_rest(fit.data.central_line)
+    if not is_drift(fit):  # The lines that share its pose can.
+        return
     data, free = fit.data, _off_centre(fit.data)
     if is_centric(fit):  # The lines acquired just after it can.
         near = data.distances <= data.distances[free].min() + BLIND
