@@ -28,6 +28,8 @@ BEYOND_DOUBT = 1.5
 CONTEST_ROUNDS, CONTEST_HEAT = 4, 0.01
 # Given the same rounds, the cost must fall by this much, and further for each shot over the pixels.
 LEAST_GAIN, GAIN_PER_SHOT = 0.02, 16
+# A fit that falls further behind than this is not tried at full size.
+HOPELESS = -0.01
 
 
 def fit_shots(data: Measurement, reach: Reach, hints: Sequence[Tensor] = ()) -> Fit | None:
@@ -45,7 +47,7 @@ def fit_shots(data: Measurement, reach: Reach, hints: Sequence[Tensor] = ()) -> 
     fit.swap_maps(coarse.first_guess[1])
     fit.improve(MAP_ROUNDS)
 
-    if not (proven := _against_rest(fit, Fit(coarse).resized(fit.data))):
+    if not (proven := _against_rest(fit, coarse, data)):
         return None
     fit = proven.resized(data)
     fit.improve(LAST_ROUNDS, fit.used)
@@ -54,18 +56,25 @@ def fit_shots(data: Measurement, reach: Reach, hints: Sequence[Tensor] = ()) -> 
     return fit
 
 
-def _against_rest(found: Fit, still: Fit) -> Fit | None:
+def _against_rest(found: Fit, coarse: Measurement, data: Measurement) -> Fit | None:
     """A fit with the poses of `found`, if they explain more than no motion does."""
-    still.improve(2, heat=LEAST_HEAT)
-    if found.cost() < still.cost() - BEYOND_DOUBT:
-        return found
-    # Every round lowers the cost, so a close contest needs the same start and the same rounds.
-    moved = copy(still)
-    moved.poses, moved.phases = found.poses, found.phases
-    moved.improve(CONTEST_ROUNDS, moved.used, CONTEST_HEAT)
-    still.improve(CONTEST_ROUNDS, None, CONTEST_HEAT)
-    least = LEAST_GAIN + GAIN_PER_SHOT * len(still.data.scan.shots.unique()) / still.image.numel()
-    return moved if moved.cost() < still.cost() - least else None
+    finer = found.data
+    for level in (finer, data):
+        still, found = Fit(coarse).resized(level), found.resized(level)
+        still.improve(2, heat=LEAST_HEAT)
+        if level is finer and found.cost() < still.cost() - BEYOND_DOUBT:
+            return found
+        # Every round lowers the cost, so a close contest needs the same start and the same rounds.
+        found.image, found.maps, found.misfit = still.image, still.maps, still.misfit
+        found.improve(CONTEST_ROUNDS, found.used, CONTEST_HEAT)
+        still.improve(CONTEST_ROUNDS, None, CONTEST_HEAT)
+        gain, shots = still.cost() - found.cost(), len(level.scan.shots.unique())
+        if gain > LEAST_GAIN + GAIN_PER_SHOT * shots / still.image.numel():
+            return found
+        # The slightest moves show only in the finest detail.
+        if gain < HOPELESS or level is data:
+            break
+    return None
 
 
 def _best_starts(
