@@ -13,7 +13,7 @@ from mocobench import Motion, Result, Scan, UserError, correct, read
 from mocobench.cli import main
 from mocobench.physics.coils import ring_maps
 from mocobench.physics.geometry import relative_poses
-from mocobench.rigid import Reach, estimate_motion, with_poses
+from mocobench.rigid import Reach, correction, estimate_motion, with_poses
 from mocobench.rigid.fit import Fit
 from mocobench.rigid.measurement import Measurement
 from mocobench.rigid.shots.aliases import guess_aliases, try_aliases, unwind
@@ -64,6 +64,13 @@ def test_large_moves_with_shot_phases_are_found_without_the_order(seed, shots):
 def test_it_holds_on_measured_coils_and_phase(real_data):
     image, maps = measured.separate(measured.workshop(real_data))
     assert_as_good_as_known(record(0, 12, maps, image, reach=10, shot_phase=0.3))
+
+
+def test_known_poses_are_not_taken_to_repeat_because_lines_are_missing():
+    lines = torch.arange(16)
+    poses = (lines >= 8)[:, None] * torch.ones(3)
+    groups = correction._groups(poses, lines % 4 == 0)
+    assert not set(groups[:8:4].tolist()) & set(groups[8::4].tolist())
 
 
 def test_phases_alone_are_mended_and_move_nothing():

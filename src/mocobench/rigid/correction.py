@@ -17,6 +17,7 @@ from mocobench.rigid.search import Reach
 from mocobench.rigid.shots.fitting import COARSE, fit_shots
 from mocobench.rigid.shots.layout import MOST_SHOTS
 
+# With the poses fixed, the coil maps change little after this many rounds.
 MAP_ROUNDS = 4
 
 
@@ -85,8 +86,9 @@ def _groups(poses: Tensor, measured: Tensor) -> Tensor:
     lines = torch.arange(len(poses), device=poses.device)
     which = poses.unique(dim=0, return_inverse=True)[1]
     for count in range(2, min(MOST_SHOTS, len(poses) // 2) + 1):
-        if len((which * count + lines % count)[measured].unique()) <= count:
-            return lines % count
+        groups = lines % count
+        if len((which * count + groups)[measured].unique()) == len(groups[measured].unique()):
+            return groups
     return which
 
 

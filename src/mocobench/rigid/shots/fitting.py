@@ -1,7 +1,6 @@
 """A pose and a phase for every shot: searched for, and then fitted from coarse to fine."""
 
 from collections.abc import Iterator, Sequence
-from copy import copy
 
 import torch
 from torch import Tensor
