@@ -18,7 +18,7 @@ from mocobench.rigid.fit import Fit
 from mocobench.rigid.measurement import Measurement
 from mocobench.rigid.shots.aliases import guess_aliases, try_aliases, unwind
 from mocobench.tracks.simulated.forward_model import ForwardModel
-from tests.helpers import phantom
+from tests.helpers import phantom, phantom_case
 from tests.scan_files import write_kspace
 
 PIXEL = 1.7
@@ -71,6 +71,14 @@ def test_known_poses_are_not_taken_to_repeat_because_lines_are_missing():
     poses = (lines >= 8)[:, None] * torch.ones(3)
     groups = correction._groups(poses, lines % 4 == 0)
     assert not set(groups[:8:4].tolist()) & set(groups[8::4].tolist())
+
+
+def test_guessed_shots_that_explain_nothing_give_way_to_single_lines():
+    case = phantom_case(matrix=96, resampling="exact")
+    guessed = replace(case.scan, shots=torch.arange(96) % 2, order_known=False)
+    result = estimate_motion(guessed, None, Reach())
+    assert torch.equal(result.shots, case.scan.shots)
+    assert torch.equal(result.image, estimate_motion(case.scan, None, Reach()).image)
 
 
 def test_phases_alone_are_mended_and_move_nothing():

@@ -37,17 +37,20 @@ def estimate_motion(
     scan: Scan, mask: Tensor | None, reach: Reach, other_slices: Sequence[Result] = ()
 ) -> Result:
     """The best of the motion models, or the scan as it is if there is no evidence for any."""
-    data, fit = Measurement.of(scan), None
-    count = count_shots([data]) if lacks_order(scan) else None
-    if not (count or scan.is_multishot):
-        fit, trajectory = fit_lines(data, mask, reach)
-        # Shots that differ too little to spoil their neighbours still show in the lines' poses.
-        if trajectory is not None and lacks_order(scan):
-            count = period([trajectory[scan.measured]])
+    count = count_shots([Measurement.of(scan)]) if lacks_order(scan) else None
     ordered = interleaved(scan, count) if count else scan
-    if ordered.is_multishot:
-        data = Measurement.of(ordered.to("cpu")) if count or scan.kspace.is_cuda else data
-        fit = fit_shots(data, reach, list(_poses_of_shots(other_slices, ordered)))
+    fit = _in_shots(ordered, reach, other_slices) if ordered.is_multishot else None
+    # Shots that were only guessed may be wrong, if they explain nothing.
+    if fit is None and not (ordered.is_multishot and ordered.order_known):
+        lines = Scan.from_kspace(scan.kspace, scan.spacing) if scan.is_multishot else scan
+        fit, trajectory = fit_lines(Measurement.of(lines), mask, reach)
+        # Shots that differ too little to spoil their neighbours still show in the lines' poses.
+        is_open = lacks_order(ordered)
+        if is_open and trajectory is not None and (count := period([trajectory[scan.measured]])):
+            ordered = interleaved(scan, count)
+            fit = _in_shots(ordered, reach, other_slices)
+        elif fit:
+            ordered = lines
     if fit is None:
         at_rest = scan.kspace.real.new_zeros(len(scan.shots), 3)
         return Result(scan.image(), at_rest, at_rest.any(1), shots=ordered.shots)
@@ -79,6 +82,11 @@ def reject_lines(scan: Scan, mask: Tensor, rounds: int) -> Tensor:
     fit = without_lines(Measurement.of(scan), mask)
     fit.improve(rounds)
     return fit.final_image()
+
+
+def _in_shots(scan: Scan, reach: Reach, other_slices: Sequence[Result]) -> Fit | None:
+    hints = list(_poses_of_shots(other_slices, scan))
+    return fit_shots(Measurement.of(scan.to("cpu")), reach, hints)
 
 
 def _groups(poses: Tensor, measured: Tensor) -> Tensor:
