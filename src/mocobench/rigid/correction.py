@@ -8,7 +8,7 @@ from torch import Tensor
 
 from mocobench.core.scan import Result, Scan
 from mocobench.physics.fourier import resize_centred
-from mocobench.rigid.echo_trains import count_shots, interleaved, lacks_order, period
+from mocobench.rigid.echo_trains import CHANCE, count_shots, interleaved, lacks_order, period
 from mocobench.rigid.excursions import without_lines
 from mocobench.rigid.fit import Fit
 from mocobench.rigid.line_by_line import fit_lines
@@ -40,8 +40,7 @@ def estimate_motion(
     count = count_shots([Measurement.of(scan)]) if lacks_order(scan) else None
     ordered = interleaved(scan, count) if count else scan
     fit = _in_shots(ordered, reach, other_slices) if ordered.is_multishot else None
-    # Shots that were only guessed may be wrong, if they explain nothing.
-    if fit is None and not (ordered.is_multishot and ordered.order_known):
+    if fit is None and not (ordered.is_multishot and _is_certain(ordered)):
         lines = Scan.from_kspace(scan.kspace, scan.spacing) if scan.is_multishot else scan
         fit, trajectory = fit_lines(Measurement.of(lines), mask, reach)
         # Shots that differ too little to spoil their neighbours still show in the lines' poses.
@@ -82,6 +81,11 @@ def reject_lines(scan: Scan, mask: Tensor, rounds: int) -> Tensor:
     fit = without_lines(Measurement.of(scan), mask)
     fit.improve(rounds)
     return fit.final_image()
+
+
+def _is_certain(scan: Scan) -> bool:
+    """Shots that were guessed, and explain nothing, may be wrong unless the data is emphatic."""
+    return scan.order_known or count_shots([Measurement.of(scan)], CHANCE**2) is not None
 
 
 def _in_shots(scan: Scan, reach: Reach, other_slices: Sequence[Result]) -> Fit | None:

@@ -39,21 +39,20 @@ def interleaved(scan: Scan, count: int) -> Scan:
     return replace(scan, shots=shots, echoes=scan.shots // count, order_known=False)
 
 
-def count_shots(slices: Iterable[Measurement]) -> int | None:
+def count_shots(slices: Iterable[Measurement], chance: float = CHANCE) -> int | None:
     """The number of interleaved shots that slices of one scan show together, if they clearly do."""
-    return period(
-        torch.column_stack([_disagreements(x.scan), _places(x.scan)[1:-1]]) for x in slices
-    )
+    signs = (torch.column_stack([_disagreements(x.scan), _places(x.scan)[1:-1]]) for x in slices)
+    return period(signs, chance)
 
 
-def period(signs: Iterable[Tensor]) -> int | None:
+def period(signs: Iterable[Tensor], chance: float = CHANCE) -> int | None:
     """The number of lines after which each of `signs` (line, sign) repeats, if they clearly do."""
     ranks = [_ranks(each) for each in signs]
     counts = range(2, min(MOST_SHOTS, (min(map(len, ranks)) + 2) // FEWEST_ECHOES) + 1)
     surprises = [sum(_surprise(each, count) for each in ranks) for count in counts]
     # Fisher's way to combine the tests.
-    chance = special.gammaincc(sum(each.shape[1] for each in ranks), max(surprises, default=0))
-    return counts[int(np.argmax(surprises))] if chance < CHANCE else None
+    combined = special.gammaincc(sum(each.shape[1] for each in ranks), max(surprises, default=0))
+    return counts[int(np.argmax(surprises))] if combined < chance else None
 
 
 def _disagreements(scan: Scan) -> Tensor:
