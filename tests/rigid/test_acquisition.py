@@ -11,6 +11,7 @@ from mocobench.rigid.pose_step import PoseStep
 from mocobench.rigid.prior import smooth
 from mocobench.rigid.sensitivities import fit_maps, maps_at
 from mocobench.rigid.shots.acquisition import ShotAcquisition
+from mocobench.rigid.shots.layout import ShotLayout
 from mocobench.tracks.simulated.forward_model import ForwardModel
 from tests.helpers import assert_adjoint, random_complex, relative_error
 
@@ -56,7 +57,7 @@ def recorded(shots, poses, maps, image, true_poses=None):
     data = Measurement(Scan(kspace, shots, SPACING), 1, 1)
     if shots is LINES:
         return LineAcquisition(data, LINES, poses, maps, image)
-    return ShotAcquisition(data, data.shot_layout(shots >= 0), poses, maps)
+    return ShotAcquisition(data, ShotLayout(kspace, shots), poses, maps)
 
 
 def test_adjoint(shots, maps, image):
