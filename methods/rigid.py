@@ -13,6 +13,7 @@ from mocobench import Result, Scan
 from mocobench.rigid import Reach, estimate_motion
 
 TITLE = "Rigid"
+FINDS_SHOTS = True
 MOTION_MODEL = ("brief", "lasting", "interleaved", "undersampled", "shot-phase")
 
 

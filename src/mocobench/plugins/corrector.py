@@ -13,9 +13,10 @@ from mocobench.physics.groups import line_groups
 from mocobench.plugins.method import Method
 from mocobench.plugins.motion_model import KINDS
 from mocobench.rigid.correction import estimate_motion
-from mocobench.rigid.echo_trains import count_shots, interleaved, lacks_order
+from mocobench.rigid.echo_trains import count_shots, interleaved, lacks_order, period
 from mocobench.rigid.measurement import Measurement
 from mocobench.rigid.search import Reach
+from mocobench.rigid.trajectory import fit_trajectory
 
 NO_EVIDENCE = "no evidence of motion"
 # Within this many mm or degrees, a head counts as back at rest.
@@ -52,7 +53,7 @@ class Corrector:
             if not scan.measured.any():
                 raise Skip("it is blank")
             if self.is_raw and lacks_order(scan):
-                count = count or count_shots([Measurement.of(scan)])
+                count = count or self._count_shots(Measurement.of(scan))
                 scan = interleaved(scan, count) if count else scan
             mask = self._detect(scan)
             if self.is_raw and self.needs_evidence:
@@ -70,6 +71,11 @@ class Corrector:
         else:
             action = ", ".join(self._describe(given, result))
         return Correction(**vars(result), action=action)
+
+    def _count_shots(self, data: Measurement) -> int | None:
+        if (count := count_shots([data])) or self.method.declaration.constants.get("FINDS_SHOTS"):
+            return count
+        return period([fit_trajectory(data.strongest(1)).poses[data.scan.measured]])
 
     def _detect(self, scan: Scan) -> Tensor | None:
         found = self.detector.correct(scan, 0).mask if self.detector else None
