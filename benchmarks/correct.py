@@ -13,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import chdir, suppress
 from pathlib import Path
 
 import h5py
@@ -23,7 +23,7 @@ import psutil
 from benchmarks import measured
 from benchmarks.spin_echo import acquire, psnr
 
-SHOTS, REACH, SHOT_PHASE, REPEATS = 16, 3, 0.3, 2
+SHOTS, REACH, SHOT_PHASE = 16, 3, 0.3
 COMMAND = [sys.executable, "-P", "-c", "from mocobench.cli import main; main()", "correct"]
 # Only names that every release has, so that another checkout can run it too.
 TIMED_FIT = """
@@ -70,9 +70,7 @@ def one_slice(folder, source, against):
         environment = os.environ | {"PYTHONPATH": f"{checkout}/src", "OMP_NUM_THREADS": "1"}
         script = [sys.executable, "-P", "-c", TIMED_FIT, source]
         _, given, sought = map(float, subprocess.check_output(script, env=environment).split())
-        seconds, _, score = min(
-            run_command(source, recordings, environment) for _ in range(REPEATS)
-        )
+        seconds, _, score = run_command(source, recordings, environment)
         print(f"| {checkout.name} | {sought:.2f} | {given:.2f} | {seconds:.1f} | {score:.1f} |")
 
 
@@ -109,8 +107,10 @@ def main():
     parser.add_argument("folder", type=Path, help="holds open-ms/")
     parser.add_argument("--against", type=Path, help="another checkout, to time beside this one")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        parts[arguments.part](arguments.folder, Path(scratch, "scan.h5"), arguments.against)
+    folder, against = (path and path.resolve() for path in (arguments.folder, arguments.against))
+    # A `methods` folder in the working one would stand in for the other checkout's.
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+        parts[arguments.part](folder, Path(scratch, "scan.h5"), against)
 
 
 if __name__ == "__main__":
