@@ -46,14 +46,18 @@ def write(path, recordings):
 
 
 def run_command(source, recordings, environment=None):
-    """Seconds, the peak GB of all its processes, and the mean PSNR."""
-    target, started, peak = source.with_name("result.h5"), time.perf_counter(), 0
+    """Seconds, the peak GB of all its processes, and the mean PSNR.
+
+    The GB come twice: with shared libraries counted in every process, and counted once.
+    """
+    target, started, peak = source.with_name("result.h5"), time.perf_counter(), np.zeros(2)
     command = [*COMMAND, source, "-o", target, "--force"]
     process = psutil.Popen(command, env=environment, stdout=subprocess.DEVNULL)
     while process.poll() is None:
         with suppress(psutil.Error):
-            peak = max(peak, sum(x.memory_info().rss for x in [process, *process.children(True)]))
-        time.sleep(0.05)
+            held = [x.memory_full_info() for x in [process, *process.children(True)]]
+            peak = np.maximum(peak, np.sum([(x.rss, x.pss) for x in held], 0))
+        time.sleep(0.2)
     assert not process.returncode
     seconds = time.perf_counter() - started
     with h5py.File(target) as file:
@@ -76,7 +80,7 @@ def one_slice(folder, source, against):
 
 def stack(folder, source, _):
     heads = measured.open_ms(folder, 16, matrix=320)
-    print("| | Seconds | GB | PSNR (dB) |\n|" + " --- |" * 4)
+    print("| | Seconds | GB, summed | GB, shared once | PSNR (dB) |\n|" + " --- |" * 5)
     for title, reach, rivals in (
         ("Moving", REACH, 0),
         ("Beside other work", REACH, 1),
@@ -97,7 +101,10 @@ def stack(folder, source, _):
         finally:
             for other in others:
                 other.kill()
-        print(f"| {title} | {seconds:.0f} | {memory:.1f} | {score:.1f} |", flush=True)
+        print(
+            f"| {title} | {seconds:.0f} | {memory[0]:.1f} | {memory[1]:.1f} | {score:.1f} |",
+            flush=True,
+        )
 
 
 def main():

@@ -74,7 +74,8 @@ def test_snakemake_itself_keeps_a_folders_name(project):
     assert " 2024_01/work/" in run.stdout + run.stderr
 
 
-@pytest.mark.parametrize("moment", ["work/shelf/lock", "waiting"])
+# Until the first job has set its handler, Python itself would print a traceback.
+@pytest.mark.parametrize("moment", ["work/shelf/catalog", "waiting"])
 def test_ctrl_c_ends_a_run_quietly(moment, project):
     project.add_method("waits", WAITS)
     with project.start(methods=["waits"]) as process:
