@@ -62,6 +62,9 @@ def estimate_motion(
 def with_poses(scan: Scan, poses: Tensor, phases: Tensor | None = None, rounds: int = 12) -> Tensor:
     """It takes at most `rounds` at the scan's own resolution."""
     data = Measurement.of(scan).grouped(_groups(poses, scan.measured))
+    # With one coil and nothing to fold, single lines are as quick to encode, and more exact.
+    if len(scan.kspace) == 1 and (layout := data.shot_layout(scan.measured)) and layout.period == 1:
+        data = data.grouped(torch.arange(len(poses), device=poses.device))
     phases = poses.new_zeros(len(poses)) if phases is None else phases
     # The maps are smooth, so the centre of k-space mends them, and far sooner.
     fit = Fit(data.reduced(COARSE) if len(scan.kspace) > 1 else data)

@@ -34,9 +34,7 @@ class ShotLayout:
         self.grid = (step * -(-height // step), period * gap)
         """The scanner's pixels, along readout and phase."""
         is_few = len(slots) <= min(MOST_SHOTS, MOST_FOLDED * period)
-        # With one coil and nothing to fold, a non-uniform FFT is as quick, and more exact.
-        has_gain = len(kspace) > 1 or period > 1
-        self.is_quick = has_gain and is_few and slots.numel() * gap <= MOST_WORK * width**2
+        self.is_quick = is_few and slots.numel() * gap <= MOST_WORK * width**2
 
         offsets, places = slots - width // 2, torch.arange(max(period, gap), device=slots.device)
         self.twiddles = _waves(offsets[:, :1] * places[:period], period).numpy()
