@@ -13,16 +13,16 @@ def conjugate_gradient(
     tiny = torch.finfo(target.dtype).tiny
     solution = start
     direction = residual = target - normal(start)
-    energy = _dot(residual, residual)
+    energy = real_dot(residual, residual)
     for _ in range(steps):
         mapped = normal(direction)
-        length = energy / _dot(direction, mapped).clamp_min(tiny)
+        length = energy / real_dot(direction, mapped).clamp_min(tiny)
         solution = solution + length * direction
         residual = residual - length * mapped
-        previous, energy = energy, _dot(residual, residual)
+        previous, energy = energy, real_dot(residual, residual)
         direction = residual + energy / previous.clamp_min(tiny) * direction
     return solution
 
 
-def _dot(left: Tensor, right: Tensor) -> Tensor:
+def real_dot(left: Tensor, right: Tensor) -> Tensor:
     return torch.vdot(left.flatten(), right.flatten()).real

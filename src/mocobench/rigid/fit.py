@@ -9,6 +9,7 @@ from torch import Tensor
 
 from mocobench.physics.fourier import fft, ifft, resize_centred
 from mocobench.physics.geometry import relative_poses
+from mocobench.physics.solvers import real_dot
 from mocobench.rigid.acquisition import Acquisition
 from mocobench.rigid.line_acquisition import LineAcquisition
 from mocobench.rigid.measurement import Measurement
@@ -234,4 +235,4 @@ def _solve(
 
 
 def _dot(left: Tensor, right: Tensor) -> float:
-    return float(torch.vdot(left.flatten(), right.flatten()).real)
+    return float(real_dot(left, right))
