@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from scipy import ndimage
 from skimage import metrics
 
 from mocobench.errors import UserError
@@ -94,6 +95,13 @@ def test_registration_forgives_a_pose(pair):
     registered = Scoring(protocol="masked", registration=True)
     assert score("psnr", moved, reference, MASKED) < 20
     assert score("psnr", moved, reference, registered) > 40
+
+
+def test_registration_costs_a_good_image_nothing(pair):
+    reference = torch.from_numpy(ndimage.gaussian_filter(pair[1], 0.7) + 0.1)
+    moved = np.fft.ifft2(ndimage.fourier_shift(np.fft.fft2(reference), (0.3, -0.25))).real
+    registered = Scoring(protocol="masked", registration=True)
+    assert score("psnr", torch.from_numpy(moved).float(), reference, registered) > 60
 
 
 @pytest.mark.parametrize("scoring", [PAPER, Scoring(protocol="masked", registration=True)])

@@ -6,7 +6,7 @@ from scipy import ndimage, optimize
 from skimage.registration import phase_cross_correlation
 from torch import Tensor
 
-from mocobench.tracks.simulated.warps import ExactRigidWarp, rigid_warp
+from mocobench.tracks.simulated.warps import ExactRigidWarp
 
 PIXELS = (1.0, 1.0)
 
@@ -21,14 +21,18 @@ def register(image: Tensor, reference: Tensor, head: Tensor) -> Tensor:
         pair = (ndimage.gaussian_filter(part.numpy(), blur) for part in (image, reference))
         moving, fixed = (torch.from_numpy(part) / reference.max() for part in pair)
         pose += _refine(pose, moving, fixed, head)
-    moved = ExactRigidWarp(pose.tolist(), image.shape, PIXELS).forward(image + 0j).abs()
+    moved = _moved(image, pose).abs()
     return min(image, moved, key=lambda candidate: float((candidate - reference)[head].norm()))
+
+
+def _moved(image: Tensor, pose: np.ndarray) -> Tensor:
+    """Cubic interpolation would misplace it by hundredths of a pixel, which costs 1 dB at 47."""
+    return ExactRigidWarp(pose.tolist(), image.shape, PIXELS).forward(image + 0j)
 
 
 def _refine(start: np.ndarray, moving: Tensor, fixed: Tensor, head: Tensor) -> np.ndarray:
     def residual(change: np.ndarray) -> np.ndarray:
-        warp = rigid_warp((start + change).tolist(), moving.shape, PIXELS, "bicubic")
-        return (warp.forward(moving + 0j).real - fixed)[head].double().numpy()
+        return (_moved(moving, start + change).real - fixed)[head].double().numpy()
 
     def jacobian(change: np.ndarray) -> np.ndarray:
         # The step must stand well above float32 rounding.
