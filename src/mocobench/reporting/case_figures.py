@@ -1,5 +1,7 @@
 """Figures of single cases."""
 
+import textwrap
+
 import numpy as np
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
@@ -19,7 +21,7 @@ from mocobench.reporting.style import (
     residual,
 )
 
-PANEL_INCHES = 1.5
+PANEL_INCHES, TITLE_LETTERS = 1.5, 22
 
 
 def results_of(run: Run, scenario: str, case: str) -> dict[str, StoredResult]:
@@ -46,7 +48,7 @@ def median_cases(run: Run, scenarios: list[str]) -> Figure:
             shown.append((run.title(method), results.get(method, StoredResult()).image, label))
         for column, (title, image, label) in enumerate(shown):
             top, bottom = (figure.add_subplot(grid[2 * block + n, column]) for n in (0, 1))
-            top.set_title(title if block == 0 else "", fontsize=8)
+            top.set_title("" if block else textwrap.fill(title, TITLE_LETTERS), fontsize=8, pad=2)
             top.imshow(
                 0 * reference if image is None else image, "gray", vmin=0, vmax=reference.max()
             )
