@@ -61,9 +61,10 @@ def test_large_moves_with_shot_phases_are_found_without_the_order(seed, shots):
     assert_as_good_as_known(record(seed, shots, reach=10, shot_phase=0.3))
 
 
-def test_it_holds_on_measured_coils_and_phase(real_data):
+@pytest.mark.parametrize("shots", [12, 32])
+def test_it_holds_on_measured_coils_and_phase(real_data, shots):
     image, maps = measured.separate(measured.workshop(real_data))
-    assert_as_good_as_known(record(0, 12, maps, image, reach=10, shot_phase=0.3))
+    assert_as_good_as_known(record(0, shots, maps, image, reach=10, shot_phase=0.3))
 
 
 def test_known_poses_are_not_taken_to_repeat_because_lines_are_missing():
@@ -125,9 +126,9 @@ def test_a_shot_that_no_pose_explains_counts_as_little_as_a_missing_one():
     assert psnr(mended, recording) > psnr(best, recording) - 2
 
 
-@pytest.mark.parametrize("judge", ["phases", "coils"])
-def test_a_shift_that_folds_alike_is_undone(judge):
-    recording = record(reach=3)
+@pytest.mark.parametrize(("judge", "coils"), [("phases", 6), ("trials", 6), ("trials", 1)])
+def test_a_shift_that_folds_alike_is_undone(judge, coils):
+    recording = record(coils=coils, reach=3)
     fit = Fit(Measurement.of(in_order(recording)))
     fit.poses, lines = next(truth(recording)), torch.arange(128)
     wrong = (fit.poses == fit.poses[4]).all(1)

@@ -80,8 +80,10 @@ def unwind(fit: Fit) -> Fit | None:
 
 def try_aliases(fit: Fit, doubt_centre: bool = True) -> Fit | None:
     """A better fit, with some shots at another alias, if there is one."""
-    if len(fit.maps) == 1 or not (folding := _folding(fit)):
+    if not (folding := _folding(fit)):
         return None
+    if len(fit.maps) == 1:  # No misfit can tell.
+        return guess if (guess := guess_aliases(fit)) is not fit else None
     (lines, period), shots = folding, fit.data.scan.shots
     alias = len(shots) * fit.data.scan.spacing[1] / period
     jumps = fit.poses[lines].diff(dim=0).norm(dim=1) > JUMP * alias

@@ -24,8 +24,8 @@ from mocobench.rigid.prior import power, smooth
 from mocobench.rigid.search import Reach, grid_axis
 from mocobench.rigid.sensitivities import maps_at
 
-# With fewer pixels a side, turned lines cross too few of those that are placed.
-SIZE = 128
+# With fewer pixels a side, or fewer lines a shot, turned lines cross too few of the placed ones.
+SMALLEST, LARGEST, LINES_PER_SHOT = 128, 192, 6
 # Steps of the grid: a shift in pixels, and a turn in pixels at the edge of the field of view.
 SHIFT_STEP, TURN_STEP = 0.75, 1.35
 # The rough image's conjugate gradients, and its damping where a measured sample counts 1.
@@ -40,7 +40,8 @@ SHARE = 0.5
 
 def search_shots(still: Fit, data: Measurement, reach: Reach) -> Fit:
     """A fit whose poses are right to about a pixel, or an alias. `still` lends its maps."""
-    search = ShotSearch(still.resized(data.reduced(SIZE)), reach)
+    size = min(max(SMALLEST, LINES_PER_SHOT * (int(data.scan.shots.max()) + 1)), LARGEST)
+    search = ShotSearch(still.resized(data.reduced(size)), reach)
     waiting = sorted(search.runs, key=lambda run: int(run.lines.sum()))
     placed = waiting.pop().lines
     while waiting:
