@@ -102,7 +102,7 @@ def test_a_pose_far_outside_or_not_a_number_reads_no_foreign_memory(maps, image)
 def pose_step(model, image, free):
     weights = torch.full((len(LINES), 1, SHAPE[0]), 3e3)
     slopes = [*model.jacobian(image), 1j * model.forward(image)]
-    return PoseStep(model, slopes, weights, LINES % 8, free, drift=1.0)
+    return PoseStep(model, slopes, weights, LINES % 8, free, drift=1.0, is_hot=True)
 
 
 def test_a_pose_step_finds_a_small_move_and_phase_of_the_free_shots(image):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from benchmarks import robustness
+from benchmarks import measured, robustness
 from mocobench import Scan
 from mocobench.physics.coils import ring_maps
 from mocobench.rigid import Reach, estimate_motion, line_by_line, with_poses
@@ -20,17 +20,27 @@ def make_head(coils=1):
     return robustness.Head(image / np.abs(image).max(), 1.7, maps)
 
 
-def shortfall(head, motion, seed):
+def shortfall(head, motion, seed, has_mask=False):
     """dB by which the estimate falls short of the true poses."""
     scan, truth = robustness.acquire(head, motion, seed)
-    images = with_poses(scan, truth.poses), estimate_motion(scan, None, Reach()).image
+    mask = truth.poses.norm(dim=1) > 1 if has_mask else None
+    images = with_poses(scan, truth.poses), estimate_motion(scan, mask, Reach()).image
     known, found = (robustness.psnr(x, head, robustness.SCENARIOS[motion]) for x in images)
     return known - found
 
 
 @pytest.mark.parametrize("coils", [1, 8])
 def test_a_head_need_not_return_exactly_to_rest(coils):
-    assert shortfall(make_head(coils), "unsettled", 0) < 3
+    assert shortfall(make_head(coils), "unsettled", 0) < 2
+
+
+def test_a_mask_of_the_large_moves_does_not_hide_the_small_ones():
+    assert shortfall(make_head(), "unsettled", 0, has_mask=True) < 2
+
+
+def test_a_move_beside_the_centre_of_kspace_is_kept(real_data):
+    image, maps = measured.separate(measured.workshop(real_data))
+    assert shortfall(robustness.Head(image / np.abs(image).max(), 1.0, maps), "steps", 102) < 2
 
 
 @pytest.mark.parametrize("seed", [0, 1])

@@ -16,9 +16,11 @@ from mocobench.rigid.measurement import Measurement
 from mocobench.rigid.search import Reach
 from mocobench.rigid.shots.fitting import COARSE, fit_shots
 from mocobench.rigid.shots.layout import MOST_SHOTS
+from mocobench.rigid.trajectory import descend
 
 # With the poses fixed, the coil maps change little after this many rounds.
 MAP_ROUNDS = 4
+HOT_ROUNDS = 4
 
 
 @contextmanager
@@ -75,6 +77,8 @@ def with_poses(scan: Scan, poses: Tensor, phases: Tensor | None = None, rounds: 
         fit.improve(MAP_ROUNDS)
         fit = fit.resized(data)
     fit.poses, fit.phases = poses, phases
+    if len(scan.kspace) == 1:  # Only the prior fills its gaps, and far sooner when hot.
+        descend(fit, ~fit.used, HOT_ROUNDS)
     fit.converge(rounds)
     return fit.final_image()
 

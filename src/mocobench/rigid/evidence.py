@@ -13,7 +13,7 @@ from mocobench.physics.fourier import centred_axis
 from mocobench.rigid.excursions import without_lines
 from mocobench.rigid.fit import Fit
 from mocobench.rigid.mending import INNERMOST
-from mocobench.rigid.trajectory import as_steps, can_drift, central_leap, is_centric
+from mocobench.rigid.trajectory import as_steps, can_drift, central_leap, is_centric, polished
 
 # Poses fitted to noise lower the cost too. A model that gains less is not worth a test.
 WORTH_TESTING = 0.05
@@ -24,7 +24,7 @@ LEAST_GAIN = 0.12
 # and further again for each mm of the leap that betrays such an invention.
 LEAST_DRIFT_GAIN, GAIN_PER_LEAP = 0.05, 0.12
 # How far the cost must fall for a drift in centric order. Still scans gain under half of this.
-LEAST_CENTRIC_GAIN = 0.05
+LEAST_CENTRIC_GAIN = 0.07
 HELD_OUT, GOLDEN = 0.2, (5**0.5 - 1) / 2
 # Lines are also held out at this many of the largest moves, down to this share of the largest.
 MOVES, SMALLEST_MOVE = 8, 0.2
@@ -36,7 +36,7 @@ def supported(found: Fit) -> Fit | None:
     steps = as_steps(found) if can_drift(found) else None
     # A slow drift leaves neighbours in agreement, so held-out lines can miss it. But where lines
     # share the poses of their mirror images, the prior cannot pass phase off as motion.
-    if steps and is_centric(found) and found.cost() < steps.cost() - LEAST_CENTRIC_GAIN:
+    if steps and is_centric(found) and _lead(found, steps) > LEAST_CENTRIC_GAIN:
         return found
     eligible = found.used & (found.data.distances > INNERMOST)
     at_moves = _lines_at_moves(found, eligible)
@@ -57,6 +57,11 @@ def supported(found: Fit) -> Fit | None:
     # Ghosts spoil every line a little, and a lasting move spoils those beside it a lot.
     gains = baseline - errors
     return found if (gains.mean() + gains[at_moves[held_out]].mean()) / 2 > LEAST_GAIN else None
+
+
+def _lead(fit: Fit, rival: Fit) -> float:
+    """How much lower the cost of `fit` is, once both have had the same rounds."""
+    return polished(rival).cost() - polished(fit).cost()
 
 
 def _log_errors(fit: Fit, held_out: Tensor) -> Tensor:

@@ -19,7 +19,7 @@ from mocobench.rigid.sensitivities import maps_at
 from mocobench.rigid.shots.acquisition import ShotAcquisition
 
 # Conjugate gradients in a round. The prior changes after each, so solving exactly is wasted.
-STEPS, HOT_STEPS = 6, 4
+STEPS, POSE_STEPS = 6, 4
 # The image absorbs part of a line's error, so the misfit understates its variance.
 MISFIT_GAIN = 2.0
 # How much the final image trusts the prior's image, where a measured sample counts 1.
@@ -95,7 +95,7 @@ class Fit:
         """Gauss-Newton rounds, in which the lines in `free` (phase,) may change pose.
 
         A line's variance is `distrust` times its misfit, and at least the noise, or `heat`².
-        Hot rounds serve to find poses, so they take the prior that best judges focus.
+        Rounds that are hot, or have `free` lines, take the prior that best judges focus.
         """
         for _ in range(rounds):
             self._round(free, heat, distrust)
@@ -170,14 +170,15 @@ class Fit:
         misfit = self.misfit[model.lines] * (1 if heat else self._judge_shots(model.lines)[1])
         variances = (noise * distrust * misfit).clamp_min(floor)
         weights = _weights(model, variances)
-        emphasis, steps = (FOCUSING, HOT_STEPS) if heat else (FILLING, STEPS)
+        seeks_poses = heat > 0 or free is not None
+        emphasis, steps = (FOCUSING, POSE_STEPS) if seeks_poses else (FILLING, STEPS)
         prior = Prior(self.image, floor, emphasis)
         predicted = model.forward(self.image)
         step = None
         if free is not None and free[model.lines].any():
             slopes = model.jacobian(self.image)
             slopes += [1j * predicted] if self.data.has_shot_phases else []
-            step = PoseStep(model, slopes, weights, scan.shots, free, self.drift)
+            step = PoseStep(model, slopes, weights, scan.shots, free, self.drift, heat > 0)
 
         residual = (self._samples(model) - predicted).mul_(weights)
         self.image, residual = _solve(

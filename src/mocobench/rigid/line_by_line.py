@@ -17,11 +17,13 @@ from mocobench.rigid.measurement import Measurement
 from mocobench.rigid.mending import at_moves, mended, outliers
 from mocobench.rigid.search import Reach
 from mocobench.rigid.trajectory import (
+    continue_trajectory,
     fit_trajectory,
     follow_drift,
     in_runs,
     is_drift,
     narrowed,
+    polished,
     probe,
     recentre,
 )
@@ -34,7 +36,7 @@ FEW_COILS = 4
 MOST_SUSPECTS = 0.6
 # A mask that leaves no more than this share of the lines unexplained ends the search.
 MOST_UNEXPLAINED = 0.02
-FULL_SIZE_ROUNDS = 4
+POSE_ROUNDS, FILLING_ROUNDS = 2, 2
 
 
 def fit_lines(
@@ -51,7 +53,7 @@ def fit_lines(
     if not (kept := supported(_from_rest(best))):
         return None, trajectory
     kept = follow_drift(kept) if is_drift(kept) else kept
-    return _at_full_size(_from_rest(kept), data), trajectory
+    return _at_full_size(_from_rest(polished(kept)), data), trajectory
 
 
 def _lightened(data: Measurement) -> Measurement:
@@ -67,9 +69,13 @@ def _candidates(still: Fit, mask: Tensor | None, reach: Reach) -> tuple[list[Fit
     if mask is not None and _can_seed(mask, data):
         fits.append(guided := fit_excursions(data, mask, reach))
         if rest_of(guided) is not None and _explains_scan(guided):
+            # Rests that differ a little blur the image, but make no line misfit.
+            gain, probed = probe(guided)
+            if gain > TIE:
+                fits.append(mended(continue_trajectory(probed, data), reach))
             return fits, None
-    gain, poses = probe(data)
-    found = still
+    gain, probed = probe(Fit(data))
+    found, poses = still, probed.poses
     if gain > TIE:
         trajectory = fit_trajectory(data)
         fits.append(found := mended(trajectory, reach))
@@ -113,7 +119,7 @@ def _at_full_size(found: Fit, data: Measurement) -> Fit:
     if len(fit.maps) < len(data.scan.kspace):
         fit.maps = data.first_guess[1]
     fit.improve(1)
-    fit.improve(FULL_SIZE_ROUNDS, fit.moved)
+    fit.improve(POSE_ROUNDS, fit.moved)
     fit.data = data
-    fit.improve(1)
+    fit.improve(FILLING_ROUNDS)
     return fit

@@ -7,8 +7,8 @@ from mocobench.rigid.acquisition import Acquisition
 
 # Keeps a step to about a degree, a mm or a radian where the data says nothing.
 DAMPING = 1.0
-# Samples within this many cycles per pixel of the centre are left out. They are so strong, and so
-# easily matched by the image, that they would hold the poses back.
+# Hot rounds leave out the samples within this many cycles per pixel of the centre. They are so
+# strong, and so easily matched by the image, that they would hold the poses back.
 CENTRE = 0.08
 # During shots that are left out, the head may well have moved by this many mm or degrees.
 UNSEEN_MOVE = 0.5
@@ -29,10 +29,12 @@ class PoseStep:
         shots: Tensor,
         free: Tensor,
         drift: float,
+        is_hot: bool,
     ) -> None:
         """`slopes` has the samples' change with each number of the pose, and then any others."""
         lines, size = model.lines, len(slopes)
-        weights = weights * (model.frequencies[0].hypot(model.frequencies[1]) >= CENTRE)[:, None]
+        if is_hot:
+            weights = weights * (torch.hypot(*model.frequencies) >= CENTRE)[:, None]
         weighted = slopes[0].new_empty(len(lines), size, *slopes[0].shape[1:])
         for slope, place in zip(slopes, weighted.unbind(1), strict=True):
             torch.mul(slope, weights, out=place)

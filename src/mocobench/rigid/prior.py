@@ -39,7 +39,10 @@ class Prior:
         self.edge_variances = smooth(power(differences), emphasis.window).clamp_min(0) + floor
         # Squaring makes the phase blind to sign, which ringing flips.
         squared = image * image
-        axis = smooth(squared, PHASE_WINDOW * max(image.shape)).sgn()
+        width = PHASE_WINDOW * max(image.shape)
+        axis = smooth(squared, width).sgn()
+        # Smoothing bends a sloping phase at every edge. What that leaves over hardly slopes.
+        axis *= smooth(squared * axis.conj(), width).sgn()
         aligned = (squared * axis.conj()).real
         parts = torch.stack([power(image) + aligned, power(image) - aligned])
         self.along, self.across = smooth(parts, 2 * emphasis.window).clamp_min(0) + floor

@@ -1,25 +1,26 @@
 """Motion in which no line need be at rest: a pose for every shot, from coarse to fine."""
 
+from copy import copy
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from mocobench.physics.fourier import fft, ifft
-from mocobench.rigid.fit import Fit
-from mocobench.rigid.measurement import Measurement, frequencies
+from mocobench.rigid.excursions import rests_exactly
+from mocobench.rigid.fit import DRIFT, Fit
+from mocobench.rigid.measurement import Measurement
 
 # In fewer pixels a side, ringing looks too much like motion.
 COARSEST = 96
 # Pretending that noise is this share of the peak hides fine ghosts, and so most local minima.
 FIRST_HEAT, FINER_HEAT, COOLING, LEAST_HEAT = 0.06, 0.03, 0.92, 0.02
 LAST_HEATS = (0.013, 0.0, 0.0)
-FEWEST_ROUNDS, MOST_ROUNDS, MOST_FINER_ROUNDS = 6, 40, 10
+FEWEST_ROUNDS, MOST_ROUNDS, MOST_FINER_ROUNDS, MOST_COLD_ROUNDS = 6, 40, 10, 30
 
 # A sudden move is this many times the usual change between shots, and this many mm or degrees.
 SUDDEN, LEAST_STEP = 6, 0.1
 # Not even the prior invents a move of this size.
-CLEAR_STEP = 1.0
+CLEAR_STEP = 0.3
 # Lines this close to the centre of k-space barely show a shift along phase.
 BLIND = 2
 # Nearer than this, a line shows such a shift less well than the prior can invent one.
@@ -34,20 +35,21 @@ class Pace(NamedTuple):
     """Rounds end when poses change by less than this many mm or degrees, on average."""
 
 
-BRISK, PATIENT, COLD = Pace(0.9, LEAST_HEAT, 0.005), Pace(0.97, 0.014, 0), Pace(0.9, 0.006, 0)
+BRISK, PATIENT, COLD = Pace(0.9, LEAST_HEAT, 0.005), Pace(0.97, LEAST_HEAT, 0), Pace(0.9, 0, 3e-4)
 # The mm or degrees between lines that springs allow a head which is known to drift.
 LOOSE_DRIFT = 0.1
 
 
-def probe(data: Measurement) -> tuple[float, Tensor]:
-    """How far a few rounds lower the cost by freeing the poses, and those poses (phase, 3)."""
-    narrow = narrowed(data)
-    free, held = Fit(narrow), Fit(narrow)
+def probe(start: Fit) -> tuple[float, Fit]:
+    """How far a few rounds lower the cost by freeing the lines at rest, and the fit that does."""
+    held = _narrow_copy(start)
+    held.drift = DRIFT
+    free = copy(held)
     descend(free, free.used, FEWEST_ROUNDS, FINER_HEAT)
-    descend(held, ~held.used, FEWEST_ROUNDS, FINER_HEAT)
+    descend(held, held.moved, FEWEST_ROUNDS, FINER_HEAT)
     gain = held.cost() - free.cost()
     free.improve(2, free.used)
-    return gain, free.poses
+    return gain, free
 
 
 def fit_trajectory(data: Measurement) -> Fit:
@@ -60,7 +62,17 @@ def fit_trajectory(data: Measurement) -> Fit:
     for halving in reversed(range(halvings)):
         fit = _widened(fit, narrow.cropped(height, width >> halving))
         descend(fit, fit.used, MOST_FINER_ROUNDS, FINER_HEAT)
-    fit = fit.resized(data)
+    return _cooled(fit, data)
+
+
+def continue_trajectory(probed: Fit, data: Measurement) -> Fit:
+    """From poses that are nearly right, which need no coarse start."""
+    descend(probed, probed.used, MOST_FINER_ROUNDS, LEAST_HEAT)
+    return _cooled(probed, data)
+
+
+def _cooled(hot: Fit, data: Measurement) -> Fit:
+    fit = hot.resized(data)
     for heat in LAST_HEATS:
         fit.improve(1, fit.used, heat)
     return fit
@@ -80,6 +92,12 @@ def narrowed(data: Measurement) -> Measurement:
     """Every line, but only as much of its middle as it takes to tell its pose."""
     height, width = data.shape
     return data.cropped(height >> _halvings(height), width)
+
+
+def _narrow_copy(found: Fit) -> Fit:
+    fit = found.resized(narrowed(found.data))
+    fit.used, fit.misfit = found.used, found.misfit
+    return fit
 
 
 def _halvings(length: int) -> int:
@@ -158,11 +176,19 @@ def descend(
 
 def follow_drift(found: Fit) -> Fit:
     """With the slowest part of a drift, which the image hides and the springs hold back."""
-    fit = found.resized(narrowed(found.data))
-    fit.used, fit.drift = found.used, LOOSE_DRIFT
+    fit = _narrow_copy(found)
+    fit.drift = LOOSE_DRIFT
     descend(fit, fit.used, MOST_ROUNDS, PATIENT.least_heat, PATIENT)
     fit.drift = found.drift
-    descend(fit, fit.used, MOST_FINER_ROUNDS, COLD.least_heat, COLD)
+    return fit
+
+
+def polished(found: Fit) -> Fit:
+    """After cold rounds. Hot ones leave errors of up to a tenth of a pixel, which cost 5 dB."""
+    fit = _narrow_copy(found)
+    narrow, fit.data = fit.data, in_runs(fit.data, fit.poses)
+    descend(fit, fit.moved if rests_exactly(fit) else fit.used, MOST_COLD_ROUNDS, 0, COLD)
+    fit.data = narrow
     return fit
 
 
@@ -178,10 +204,7 @@ def recentre(fit: Fit) -> None:
     else:  # The prior misleads those, so the head stays where the uncorrected scan shows it.
         offset = _offset_along_phase(fit.image.abs(), data.scan.image().abs())
         shift = -offset * data.scan.spacing[1]
-    fit.poses = fit.poses - torch.outer(free * shift, fit.poses.new_tensor([0, 0, 1]))
-    every_line = torch.arange(data.shape[1], device=free.device)
-    along_phase = frequencies(data.shape, data.scan.spacing, every_line).imag.T
-    fit.image = ifft(fft(fit.image) * torch.exp(-2j * torch.pi * along_phase * shift))
+    fit.count_from(shift * fit.poses.new_tensor([0, 0, 1]))
 
 
 def _offset_along_phase(image: Tensor, target: Tensor, upsampling: int = 16) -> Tensor:
