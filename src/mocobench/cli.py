@@ -1,10 +1,12 @@
 """The `mocobench` command. Each command's module loads only when it is called."""
 
+import gc
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 from mocobench import __version__
 from mocobench.errors import INTERRUPTED, UserError
@@ -76,6 +78,16 @@ def build_parser() -> ArgumentParser:
     return parser
 
 
+def _import_for_good(name: str) -> ModuleType:
+    """Libraries stay to the end, and searching them for garbage costs torch's users a second."""
+    gc.disable()
+    try:
+        return import_module(name)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def main(argv: Sequence[str] | None = None) -> None:
     parser = build_parser()
     known, passed_on = parser.parse_known_args(argv)
@@ -83,8 +95,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     command = options.pop("command").replace("-", "_")
     if command == "run":
         options["arguments"] = passed_on
+    load = _import_for_good if argv is None else import_module  # Only in a process of our own.
     try:
-        import_module(f"mocobench.commands.{command}").main(**options)
+        load(f"mocobench.commands.{command}").main(**options)
     except UserError as error:
         sys.exit(f"mocobench: {error}")
     except KeyboardInterrupt:
