@@ -6,6 +6,7 @@ from mocobench import Motion, Scan, Skip
 from mocobench.rigid import with_poses
 
 TITLE = "Known motion"
+CPU_ONLY = True
 
 
 def correct(scan: Scan, truth: Motion, *, rounds: int = 12) -> Tensor:

@@ -6,6 +6,7 @@ from mocobench import Scan, Skip
 from mocobench.rigid import reject_lines
 
 TITLE = "Line rejection"
+CPU_ONLY = True
 MOTION_MODEL = ("brief", "non-rigid", "through-plane", "interleaved", "undersampled")
 
 

@@ -14,6 +14,7 @@ from mocobench.rigid import Reach, estimate_motion
 
 TITLE = "Rigid"
 FINDS_SHOTS = True
+CPU_ONLY = True
 MOTION_MODEL = ("brief", "lasting", "interleaved", "undersampled", "shot-phase")
 
 

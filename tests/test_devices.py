@@ -3,11 +3,13 @@
 import os
 import sys
 import tempfile
+from functools import partial
 
 import pytest
 
 from mocobench import devices
 from mocobench.errors import UserError
+from mocobench.library.correcting import load_corrector
 
 
 def program(path, script):
@@ -88,3 +90,14 @@ def test_a_run_on_cuda_stops_before_any_job_where_there_is_none(project, monkeyp
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     assert "no NVIDIA GPU is visible" in project.run(device="cuda", fails=True)
     assert not project.out.exists()
+
+
+def test_no_gpu_is_sought_for_a_method_that_has_no_use_for_one(two_gpus, tmp_path):
+    two_gpus("*")
+    rigid, corrupted = (
+        partial(load_corrector, name, None, None, {}, magnitudes=None, unchecked=False)
+        for name in ("rigid", "corrupted")
+    )
+    assert rigid(device="auto").method.device == "cpu"
+    assert not (tmp_path / "asked").exists()
+    assert corrupted(device="auto").method.device == "cuda"

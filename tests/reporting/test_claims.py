@@ -141,6 +141,8 @@ def test_times_and_commits_are_credited_to_what_made_the_rows():
     run.scores["hardware"] = run.scores["method"].map({"corrupted": "Old", "af": "New"})
     run.scores["commit"] = run.scores["method"].map({"corrupted": "0012", "af": "1e5"})
     assert "one core (Old; New)" in prose.describe_costs(run)
+    run.scores["device"] = ["cpu" if x == "corrupted" else "H100" for x in run.scores.method]
+    assert "on H100 (for Corrupted: one core" in prose.describe_costs(run)
     assert "(commit 0012 and 1e5)" in prose.methods_paragraph(run)
 
 

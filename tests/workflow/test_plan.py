@@ -94,6 +94,12 @@ def test_gpu_jobs_declare_the_resource(project):
     assert {job.rule for job in jobs if job.gpus} == {"simulate", "train", "correct"}
 
 
+def test_a_method_for_the_cpu_waits_for_no_gpu(project):
+    jobs = plan_of({"device": "cuda", "methods": ["af", "rigid"], "mask": "oracle"}).jobs.values()
+    corrections = {job.title: job.gpus for job in jobs if job.rule == "correct"}
+    assert (corrections["af light"], corrections["rigid light"]) == (1, None)
+
+
 @pytest.mark.parametrize(
     "preset", sorted({p.stem for p in PRESETS.glob("*.yaml")} - {"defaults", "paper"})
 )

@@ -43,7 +43,8 @@ def main(
 ) -> None:
     scans = read(source, phase_axis, shots=shots)
     _check_targets(scans, output, picture, force)
-    device = resolve_device(device)
+    if device != "auto":  # Looking for a GPU takes seconds, and the method may have no use for it.
+        resolve_device(device)
     corrector = load_corrector(
         method,
         StoredRun(run) if run else None,
@@ -57,7 +58,7 @@ def main(
         # Standard output has one line for each slice, and nothing else.
         print(f"Order of the lines: {scans.order_in_words}.", file=sys.stderr)
     corrections: list[Correction] = []
-    pending = correct_slices(corrector, scans, device)
+    pending = correct_slices(corrector, scans)
     for correction in tqdm(pending, method, len(scans), unit="slice", disable=None):
         tqdm.write(f"Slice {len(corrections)}: {correction.action}.")
         corrections.append(correction)

@@ -12,6 +12,7 @@ from mocobench.core.case import Case
 from mocobench.core.scan import Scan
 from mocobench.data.formats.kspace_checks import checked
 from mocobench.data.user_scan import UserScan
+from mocobench.devices import resolve_device
 from mocobench.errors import UserError
 from mocobench.library.arrays import as_tensor, peak_of, single, unit_for
 from mocobench.physics.fourier import ifft
@@ -70,7 +71,7 @@ def correct(
     )
     if not is_stack:
         return _scaled(corrector.apply(scan, seed), units[0])
-    return list(map(_scaled, correct_slices(corrector, scans, str(scan.kspace.device)), units))
+    return list(map(_scaled, correct_slices(corrector, scans), units))
 
 
 def _scaled(correction: Correction, unit: float) -> Correction:
@@ -94,6 +95,8 @@ def load_corrector(
     name, path = _locate(method, run)
     declaration = read_method(path)
     _check_needs(name, declaration, run, magnitudes, unchecked)
+    if (device := declaration.device(device)) == "auto":
+        device = resolve_device(device)
     if run is None and scenario is not None:
         raise UserError(f"The scenario '{scenario}' picks among a run's models. Name the run too.")
     if run and name in run.methods:

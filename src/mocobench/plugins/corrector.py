@@ -48,7 +48,8 @@ class Corrector:
         other_slices: Sequence[Result] = (),
     ) -> Correction:
         """`count` is a number of interleaved shots that all slices showed together."""
-        before, given = uncorrected(scan), scan
+        given = scan = scan.to(self.method.device)
+        before = uncorrected(scan)
         try:
             if not scan.measured.any():
                 raise Skip("it is blank")

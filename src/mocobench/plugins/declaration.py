@@ -54,6 +54,10 @@ class Declaration:
     def is_trained(self) -> bool:
         return "train" in self.functions
 
+    def device(self, chosen: str) -> str:
+        """Where the method runs, in a run that has `chosen`."""
+        return "cpu" if self.constants.get("CPU_ONLY") else chosen
+
     @property
     def motion_model(self) -> list[str] | None:
         """The kinds of motion that the method is made for, if it states them."""

@@ -38,7 +38,7 @@ class Method:
                 for key in declaration.keys_of(name) or [name]
             }
         )
-        self.device = device
+        self.device = declaration.device(device)
         self._weights: dict[str, np.ndarray] | None = None
         with self._fresh():
             pass  # A file that cannot be imported says so now.

@@ -20,12 +20,10 @@ WITNESSES, SCOUTS = (0.2, 0.35, 0.5, 0.65, 0.8), (0.35, 0.6)
 WORKER_BYTES, COPIES = 700_000_000, 30
 
 
-def correct_slices(
-    corrector: Corrector, scans: Sequence[Scan], device: str
-) -> Iterator[Correction]:
+def correct_slices(corrector: Corrector, scans: Sequence[Scan]) -> Iterator[Correction]:
     """Each slice's correction, in order. The number of cores changes none of them."""
     if len(scans) == 1:
-        yield corrector.apply(scans[0].to(device))
+        yield corrector.apply(scans[0])
         return
     from joblib import Parallel, cpu_count, delayed, parallel_config
 
@@ -34,9 +32,9 @@ def correct_slices(
         with parallel_config("loky", inner_max_num_threads=1):
             pool = Parallel(workers, return_as="generator", batch_size=1, max_nbytes=None)
         apply = partial(corrector.apply, count=count, other_slices=others)
-        return pool(delayed(_work)(apply, scans[index], device, Path.cwd()) for index in indices)
+        return pool(delayed(_work)(apply, scans[index].to(device), Path.cwd()) for index in indices)
 
-    middle = scans[len(scans) // 2]
+    middle, device = scans[len(scans) // 2], corrector.method.device
     room = psutil.virtual_memory().available // (WORKER_BYTES + COPIES * middle.kspace.nbytes)
     workers = max(1, min(cpu_count(), len(scans), room)) if device == "cpu" else 1
     count = _shared_count(scans) if corrector.is_raw else None
@@ -45,10 +43,10 @@ def correct_slices(
     yield from corrected(range(len(scans)), list(corrected(scouts, [])))
 
 
-def _work(apply: Callable[[Scan], Correction], scan: Scan, device: str, folder: Path) -> Correction:
+def _work(apply: Callable[[Scan], Correction], scan: Scan, folder: Path) -> Correction:
     """A worker outlives its call, and the caller may have changed folders since."""
     with chdir(folder), as_in_a_job(threads=1):
-        return apply(scan.to(device))
+        return apply(scan)
 
 
 def _shared_count(scans: Sequence[Scan]) -> int | None:

@@ -202,7 +202,11 @@ def describe_tests(run: Run) -> str:
 def describe_costs(run: Run) -> str:
     devices = [device for device in run.distinct("device") if device != "cpu"]
     processors = "; ".join(run.distinct("hardware")) or run.record.hardware
-    where = ", ".join(devices) or f"one core ({processors})"
+    core = f"one core ({processors})"
+    where = ", ".join(devices) or core
+    if devices and "cpu" in run.distinct("device"):
+        on_cpu = run.scores.method[run.scores.device == "cpu"].unique()
+        where += f" (for {', '.join(map(run.title, on_cpu))}: {core})"
     backends = ", ".join(run.distinct("backend"))
     grids = backends and f", with hash grids by {backends}"
     return f"Times are on {where}{grids}. Memory includes the libraries."

@@ -82,19 +82,21 @@ def main(cores: str) -> None:
         return
     print("Timing a few steps, to say how long this run will take...", file=sys.stderr)
     settings = Settings(**pending[-1].where["settings"])
-    pair = _typical_pair(settings, jobs[0].recipe["device"])
+    devices = {job.recipe["device"] for job in jobs}
+    pairs = {device: _typical_pair(settings, device) for device in devices}
     totals: Counter[str] = Counter()
     timed: dict[str, float] = {}
     for job in jobs:
         name = f"{job.rule} {Path(job.where['method']).stem}"
         torch.set_num_threads(job.threads)
         try:
-            timed[name] = timed[name] if name in timed else _time_job(job, pair)
+            if name not in timed:
+                timed[name] = _time_job(job, pairs[job.recipe["device"]])
         except Exception:  # The job itself will report it, with a log.
             timed[name] = 0
             print(f"{name} could not be timed, and is left out.", file=sys.stderr)
         totals[name] += round(timed[name])
-    workers = max(1, len(visible_gpus())) if jobs[0].gpus else int(cores)
+    workers = max(1, len(visible_gpus())) if "cuda" in devices else int(cores)
     longest = max([seconds for name, seconds in timed.items() if name.startswith("train")] + [0])
     parts = ", ".join(f"{name} {_spell(seconds)}" for name, seconds in totals.most_common(4))
     total = _spell(max(longest, totals.total() / workers))

@@ -48,13 +48,14 @@ class Plan:
     def weights(self, entrant: Entrant, scenario: NamedScenario) -> list[str]:
         """For each of its candidates, or none if it is not trained."""
         method, settings, outputs = entrant.declaration, self.settings, []
+        device = method.device(self.device)
         for values in entrant.candidates if method.is_trained else []:
             job = Job(
                 "train",
                 f"{entrant.method} for {scenario.family}",
                 {"stills": [self.slices("train")]},
                 {"parameters": method.values_of(values, "network", "train")}
-                | {"reuse": settings.reuse, "seed": settings.seed, "device": self.device},
+                | {"reuse": settings.reuse, "seed": settings.seed, "device": device},
                 {"scenario": scenario.training.model_dump()},
                 60 * settings.resources.training_minutes,
                 threads=settings.training_threads,
@@ -85,7 +86,8 @@ class Plan:
             "choice": [choice] if (choice := self.choice(entrant, scenario)) else [],
         }
         recipe = {"candidates": entrant.candidates, "oracle": entrant.mask == "oracle"}
-        recipe |= {"family": scenario.family, "seed": self.settings.seed, "device": self.device}
+        device = entrant.declaration.device(self.device)
+        recipe |= {"family": scenario.family, "seed": self.settings.seed, "device": device}
         budgets, limit = self.settings.resources.case_seconds, self.settings.resources.time_limit
         seconds = budgets.get(entrant.method, budgets["default"])
         title = f"{entrant.name} {scenario.name}"
