@@ -25,7 +25,7 @@ from mocobench.rigid.search import Reach, grid_axis
 from mocobench.rigid.sensitivities import maps_at
 
 # With fewer pixels a side, or fewer lines a shot, turned lines cross too few of the placed ones.
-SMALLEST, LARGEST, LINES_PER_SHOT = 128, 192, 6
+SMALLEST, LARGEST, LINES_PER_SHOT = 128, 192, 8
 # Steps of the grid: a shift in pixels, and a turn in pixels at the edge of the field of view.
 SHIFT_STEP, TURN_STEP = 0.75, 1.35
 # The rough image's conjugate gradients, and its damping where a measured sample counts 1.
