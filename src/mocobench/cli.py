@@ -75,6 +75,24 @@ def build_parser() -> ArgumentParser:
     compare = commands.add_parser("compare", help="show where two runs differ")
     compare.add_argument("first", type=Path, metavar="A")
     compare.add_argument("second", type=Path, metavar="B")
+
+    export = commands.add_parser("export", help="write a run's cases, with no reference or motion")
+    export.add_argument("out", type=Path, metavar="OUT", help="a run's output folder")
+    export.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
+    export.add_argument(
+        "--training", type=int, default=0, metavar="N", help="add N training pairs to each scenario"
+    )
+
+    back = commands.add_parser("import", help="score images corrected elsewhere as a row of a run")
+    back.add_argument("out", type=Path, metavar="OUT", help="the run that was exported")
+    back.add_argument("source", type=Path, metavar="DIR", help="holds SCENARIO/CASE.h5")
+    back.add_argument("--name", required=True, help="of the new row")
+    back.add_argument("--force", action="store_true", help="replace an imported row of that name")
+
+    merge = commands.add_parser("merge", help="join runs on the same cases into one table")
+    merge.add_argument("first", type=Path, metavar="A")
+    merge.add_argument("others", type=Path, metavar="B", nargs="+")
+    merge.add_argument("-o", "--output", type=Path, required=True, metavar="OUT")
     return parser
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from mocobench.config import Settings
 from mocobench.core.files import failure_path, write_json, write_text
 from mocobench.errors import UserError
+from mocobench.exchange.imported import add_row
 from mocobench.plugins.usage import RECORDER
 from mocobench.project import PACKAGE
 from mocobench.reporting.gather import gather
@@ -29,6 +30,8 @@ def run(output: Path, draft: Path, log: Path, settings: dict[str, Any], device: 
         raise UserError("A method or a metric was edited during the run. Run again.")
     RECORDER.note("file", PACKAGE / "reporting" / "templates")
     failed = gather(folder.path, layout | {"identity": draft.name[-12:]}, draft)
+    for name in layout.get("imported", ()):
+        add_row(Run(folder.path, tables=draft), name, draft)
     write_outputs(Run(folder.path, tables=draft), draft)
     # Snakemake is about to delete the tables, and the user may have edited them meanwhile.
     if earlier := folder.make_way(draft):

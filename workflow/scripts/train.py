@@ -7,18 +7,14 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from mocobench.core.case import Case
 from mocobench.core.files import read_json, write_json
 from mocobench.core.store import case_names, write_record
 from mocobench.data.slices import Slice
 from mocobench.plugins.method import Method
 from mocobench.plugins.training import Training
 from mocobench.plugins.usage import RECORDER
-from mocobench.seeds import derive_seed
 from mocobench.tracks.simulated.scenario import Scenario
-from mocobench.tracks.simulated.simulate import simulate
+from mocobench.tracks.simulated.training_pairs import TrainingPairs
 from mocobench.workflow import console
 
 
@@ -32,7 +28,7 @@ def run(
     seed: int,
     device: str,
 ) -> None:
-    motion, seed = Scenario(**scenario), derive_seed(seed, "training")
+    motion = Scenario(**scenario)
     count = len(list(stills.glob("train-*.h5")))
     names = case_names("train", count)
 
@@ -44,11 +40,7 @@ def run(
             whole, coil_images=coil_images, slab=whole.slab if motion.through_plane else None
         )
 
-    def make_pair(number: int) -> Case:
-        epoch, position = divmod(number, count)
-        index = np.random.default_rng([seed, epoch]).permutation(count)[position]
-        return simulate(still(index), motion, derive_seed(seed, number), device)
-
+    pairs = TrainingPairs(still, count, motion, seed, device)
     checkpoints = output.with_name(output.name.replace(".draft.h5", ".checkpoints"))
     used = checkpoints / "facts.json"
     if not (
@@ -61,10 +53,10 @@ def run(
         write_json(used, {"facts": RECORDER.facts()})
         console.progress(text)
 
-    training = Training(make_pair, seed, reuse=reuse, checkpoints=checkpoints, progress=progress)
+    training = Training(pairs, pairs.seed, reuse=reuse, checkpoints=checkpoints, progress=progress)
     trainee = Method(Path(method), parameters, device)
     started = time.perf_counter()
-    weights = trainee.train(training, seed)
+    weights = trainee.train(training, pairs.seed)
     seconds = time.perf_counter() - started
     print(f"{seconds:.1f} s, of which {training.simulation_seconds:.1f} s simulating")
     write_record(output, weights | {"seconds": seconds + training.resumed_seconds})

@@ -2,8 +2,9 @@
 
 import json
 import os
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -23,6 +24,26 @@ def atomic(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Give a scratch folder whose content moves to `path` only once it is whole."""
+    if path.exists() and not (path.is_dir() and not any(path.iterdir())):
+        raise UserError(f"{path} exists, and is not an empty folder. Name another.")
+    is_new, scratch = not path.exists(), path / f".partial-{uuid4().hex[:8]}"
+    try:
+        scratch.mkdir(parents=True)
+        yield scratch
+        for part in list(scratch.iterdir()):
+            part.rename(path / part.name)
+    except OSError as error:
+        raise UserError(f"Cannot write {path}: {error.strerror}. Name another place.") from None
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+        if is_new:
+            with suppress(OSError):  # It stays if anything is in it.
+                path.rmdir()
 
 
 def write_text(path: Path, text: str) -> None:

@@ -58,6 +58,13 @@ def prepare_slices(
             yield from zip(wanted, slices, strict=True)
 
 
+def prepare_in_turn(catalog: Catalog, split: str, index: int) -> Slice:
+    """Once a split's slices are used up they come round again."""
+    available = catalog.available(split)
+    ((_, still),) = prepare_slices(catalog, split, [index % available if available else index])
+    return still
+
+
 def smooth_phase(matrix: int, seed: int) -> Tensor:
     """(readout, phase) unit phasors: a random quadratic, as shims and coils leave behind."""
     random = np.random.default_rng(seed)

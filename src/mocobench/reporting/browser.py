@@ -24,8 +24,8 @@ def browser_data(run: Run) -> dict[str, Any]:
     medians = [(scenario, run.median_case(scenario)) for scenario in run.scenarios]
     others = [(scenario, case) for case in run.cases for scenario in run.scenarios]
     wanted = [(scenario, case) for (scenario, _), case in worst.items()] + medians + others
-    cases, size = [], 0
-    for scenario, case in list(dict.fromkeys(wanted))[:MOST_CASES]:
+    cases, size, shown = [], 0, run.with_cases
+    for scenario, case in [key for key in dict.fromkeys(wanted) if key[0] in shown][:MOST_CASES]:
         entry = _case(run, scenario, case)
         entry["worstFor"] = [
             method for method in run.methods if worst.get((scenario, method)) == case
@@ -62,14 +62,17 @@ def _case(run: Run, scenario: str, case: str) -> dict[str, Any]:
     views = {}
     rows = run.scores[(run.scores["scenario"] == scenario) & (run.scores["case"] == case)]
     for _, row in rows.iterrows():
-        image = results.get(row["method"], StoredResult()).image
-        if row["status"] != "ok" or image is None:
+        if row["status"] != "ok":
             views[row["method"]] = {"caption": f"{row['status']}: {row['reason']}"}
+            continue
+        caption = " · ".join(f"{m.heading} {m.show(row[m.name])}" for m in run.table_metrics)
+        if (image := results.get(row["method"], StoredResult()).image) is None:
+            views[row["method"]] = {"caption": f"{caption} · no picture"}
             continue
         views[row["method"]] = {
             "image": _picture(image / reference.max(), quality=90),
             "residual": _picture(residual(image, reference) / RESIDUAL_RANGE, RESIDUAL_COLOURS),
-            "caption": " · ".join(f"{m.heading} {m.show(row[m.name])}" for m in run.table_metrics),
+            "caption": caption,
         }
     detection = run.result_path("detector", scenario, case) if run.record.detector else None
     found = StoredResult.load(detection).mask if detection and detection.exists() else None

@@ -25,7 +25,9 @@ PANEL_INCHES, TITLE_LETTERS = 1.5, 22
 
 
 def results_of(run: Run, scenario: str, case: str) -> dict[str, StoredResult]:
-    paths = {method: run.result_path(method, scenario, case) for method in run.methods}
+    """Those that were scored, and that lie here."""
+    scored = run.scores.query("scenario == @scenario and case == @case and status == 'ok'")
+    paths = {method: run.result_path(method, scenario, case) for method in scored["method"]}
     return {method: StoredResult.load(path) for method, path in paths.items() if path.exists()}
 
 
@@ -45,6 +47,7 @@ def median_cases(run: Run, scenarios: list[str]) -> Figure:
         for method in run.methods:
             score = scores[scenario, case, method]
             label = "no result" if np.isnan(score) else f"{metric.heading} {metric.show(score)}"
+            label += "" if method in results or np.isnan(score) else "\nno picture"
             shown.append((run.title(method), results.get(method, StoredResult()).image, label))
         for column, (title, image, label) in enumerate(shown):
             top, bottom = (figure.add_subplot(grid[2 * block + n, column]) for n in (0, 1))
@@ -69,7 +72,7 @@ def median_cases(run: Run, scenarios: list[str]) -> Figure:
 def motion(run: Run) -> Figure | None:
     """The true motion (grey band) and the methods' estimates, in each scenario's median case."""
     cases = {}
-    for scenario in run.scenarios:
+    for scenario in run.with_cases:
         case = run.median_case(scenario)
         truth = CaseArrays.load(run.case_path(scenario, case))
         results = results_of(run, scenario, case)

@@ -12,14 +12,21 @@ from mocobench.reporting.run import Run
 from mocobench.reporting.tables import Cell, Table
 
 
-def settings_difference(first: Run, second: Run) -> Table:
-    table = Table("Settings that differ", ["Setting", "A", "B"], text_columns=3)
+def differing_settings(first: Run, second: Run) -> dict[str, tuple[str, str]]:
     a, b = _flat(_settings(first, second)), _flat(_settings(second, first))
     defaults = _flat(_defaults(first)) | _flat(_defaults(second))
-    for key in a | b:
+    return {
+        key: (str(without_paths(a.get(key, "–"))), str(without_paths(b.get(key, "–"))))
+        for key in a | b
         # A run that did not record a setting is older than it, and counts as at its default.
-        if a.get(key, defaults.get(key)) != b.get(key, defaults.get(key)):
-            table.add([key, *(str(without_paths(each.get(key, "–"))) for each in (a, b))], [])
+        if a.get(key, defaults.get(key)) != b.get(key, defaults.get(key))
+    }
+
+
+def settings_difference(first: Run, second: Run) -> Table:
+    table = Table("Settings that differ", ["Setting", "A", "B"], text_columns=3)
+    for key, values in differing_settings(first, second).items():
+        table.add([key, *values], [])
     table.notes = [] if table.rows else ["None."]
     for label, run in {"A": first, "B": second}.items():
         if not any(scenario.training for scenario in run.scenarios.values()):

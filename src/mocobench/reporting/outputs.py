@@ -56,7 +56,7 @@ def _save_figures(run: Run, folder: Path) -> dict[Path, str]:
 
 
 def _figures(run: Run) -> Iterator[tuple[str, Figure, str | None]]:
-    scenarios = list(run.scenarios)
+    scenarios = run.with_cases
     for page, start in enumerate(range(0, len(scenarios), 3), 1):
         figure = case_figures.median_cases(run, scenarios[start : start + 3])
         name = "median_cases" if page == 1 else f"median_cases_{page}"

@@ -165,6 +165,21 @@ def describe_masks(run: Run) -> str:
     return " ".join(sentences)
 
 
+def describe_origins(run: Run) -> str:
+    sentences = ["Merged from runs on the same cases."] if run.record.parts else []
+    for part in run.record.parts:
+        facts = [part.date, f"commit {part.commit or 'unknown'}"]
+        facts += [f"{key}={value}" for key, value in part.settings.items()]
+        rows = ", ".join(map(run.title, part.rows))
+        sentences.append(f"Run {part.number} ({', '.join(facts)}) gave {rows}. {part.note}".strip())
+    if any(method.imported for method in run.methods.values()):
+        sentences.append(
+            "Rows marked 'imported' were corrected elsewhere and scored here. Their times, "
+            "settings and training data are unknown."
+        )
+    return " ".join(sentences)
+
+
 def describe_marks(run: Run) -> str:
     text = (
         f"Cells are mean ± standard deviation. {BOLD}, and † a significant lead over each of those."
@@ -219,6 +234,7 @@ def table_notes(run: Run) -> list[str]:
         describe_training(run),
         describe_parameters(run),
         describe_masks(run),
+        describe_origins(run),
         f"{describe_scoring(run)} {describe_marks(run)} {describe_tests(run)}",
         describe_models(run),
         describe_costs(run),
@@ -239,6 +255,7 @@ def methods_paragraph(run: Run) -> str:
         describe_training(run),
         describe_masks(run),
         describe_parameters(run),
+        describe_origins(run),
         f"We report {', '.join(metric.title for metric in run.table_metrics)}.",
         describe_scoring(run),
         describe_tests(run),

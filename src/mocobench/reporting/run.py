@@ -21,6 +21,12 @@ TEXT_COLUMNS = (
     *("scenario", "method", "case", "subject", "slice", "status", "reason"),
     *("case_id", "commit", "hardware"),
 )
+# These are alike in every method's row for a case.
+CASE_COLUMNS = (
+    *("scenario", "case", "subject", "case_id", "slice"),
+    *("corrupted_lines", "centre_distance", "measured_lines", "format_version"),
+)
+NOT_RUN = "no merged run had it in this scenario"
 # A spreadsheet runs a cell that starts with one of these, unless a quote comes first.
 FORMULA_START = r"^([=+\-@'\t\r])"
 
@@ -81,6 +87,10 @@ class Run(StoredRun):
     def detector_scores(self) -> pd.DataFrame | None:
         return read_csv(self.tables / "detector.csv") if self.record.detector else None
 
+    def rows_of(self, method: str) -> pd.DataFrame:
+        """Its scores in the scenarios that it was run on."""
+        return self.scores[(self.scores["method"] == method) & (self.scores["reason"] != NOT_RUN)]
+
     def distinct(self, column: str) -> list[str]:
         """The values in a text column of the scores, which an earlier release may not have."""
         return list(self.scores[column].dropna().unique()) if column in self.scores else []
@@ -120,7 +130,7 @@ class Run(StoredRun):
     def title(self, method: str) -> str:
         entry = self.methods[method]
         marks = ["true motion"] * (method in self.given_truth)
-        marks += ["true mask"] * (entry.mask == "oracle")
+        marks += ["true mask"] * (entry.mask == "oracle") + ["imported"] * entry.imported
         return hide_paths(f"{entry.title} ({', '.join(marks)})" if marks else entry.title)
 
     def outside_model(self, method: str, scenario: str) -> str:

@@ -37,9 +37,9 @@ def distributions(run: Run) -> Figure | None:
 
 def quality_against_time(run: Run) -> Figure | None:
     """Mean score against mean seconds per case."""
-    if run.complete.empty:
+    if (timed := run.complete.dropna(subset="seconds")).empty:
         return None
-    metric, scenarios = run.main_metric, run.complete.groupby("scenario", sort=False)
+    metric, scenarios = run.main_metric, timed.groupby("scenario", sort=False)
     figure, axes = panels(len(scenarios), 4, (3.2, 2.6))
     for axis, (scenario, rows) in zip(axes, scenarios, strict=True):
         for method, means in rows.groupby("method")[["seconds", metric.name]].mean().iterrows():
@@ -49,7 +49,7 @@ def quality_against_time(run: Run) -> Figure | None:
             major_formatter=FuncFormatter(lambda x, _: f"{x:g}"), minor_formatter=NullFormatter()
         )
         axis.grid(alpha=0.3)
-    add_legend(figure, run, run.complete["method"].unique())
+    add_legend(figure, run, timed["method"].unique())
     return figure
 
 

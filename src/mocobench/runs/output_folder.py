@@ -13,6 +13,8 @@ from mocobench.errors import UserError
 from mocobench.runs.ownership import RECORD, foreign_outputs, outputs_in, read_run_record, seal
 
 SET_ASIDE = "Settings, data or code changed. The earlier tables are in"
+# Each row that was corrected elsewhere has a folder in the first, which holds the second.
+IMPORTED, LISTING = "imported", "cases.json"
 RULES = (
     *("download", "catalog", "prepare", "simulate", "train", "correct", "score", "select"),
     *("report", "publish"),
@@ -51,6 +53,10 @@ class OutputFolder:
     def identity(self) -> str | None:
         """The identity of the run whose tables lie here."""
         return (read_run_record(self.path) or {}).get("identity")
+
+    def summary(self) -> str:
+        table = (self.path / "table1.md").read_text("utf-8")
+        return f"\n{table}\nReport: {self.path / 'report.html'}"
 
     def is_complete(self, identity: str) -> bool:
         record = read_run_record(self.path) or {}

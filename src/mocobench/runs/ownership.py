@@ -40,6 +40,7 @@ def seal(folder: Path) -> None:
     """Note in `run.json` what the outputs beside it hold."""
     files = {name: sha256(folder / name) for name in outputs_in(folder) if name != RECORD}
     record = read_json(folder / RECORD) | {"files": files}
+    record.pop("seal", None)
     write_json(folder / RECORD, record | {"seal": digest(record)})
 
 

@@ -1,17 +1,27 @@
 """What `run.json` says about a run. A field that an earlier release did not write has a default."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from mocobench.core.files import read_json, reading
 from mocobench.evaluation.settings import Scoring
 from mocobench.tracks.simulated.scenario import Scenario
 
 
+def _stays_inside(path: Path) -> Path:
+    if path.is_absolute() or ".." in path.parts:
+        raise ValueError("it leads out of the run's folder")
+    return path
+
+
+Place = Annotated[Path, AfterValidator(_stays_inside)]
+"""Within the output folder. A run may come from anyone, and must not point to other files."""
+
+
 class Record(BaseModel):
-    """Ignores fields that it does not know. Paths are relative to the output folder."""
+    """Ignores fields that it does not know."""
 
     model_config = ConfigDict(extra="ignore", frozen=True)
 
@@ -40,6 +50,7 @@ class DatasetRecord(OpenRecord):
 class SettingsRecord(OpenRecord):
     preset: str
     seed: int
+    n_train: int
     dataset: DatasetRecord
     split: str
     scoring: ScoringRecord
@@ -63,17 +74,17 @@ class ScenarioRecord(Record):
     family: str
     settings: MotionRecord
     training: MotionRecord | None = None
-    cases: Path
+    cases: Place
     """A folder of `<case>.h5`."""
 
 
 class ResultsRecord(Record):
     """One method's results in one scenario, and what made them."""
 
-    results: Path
+    results: Place
     """A folder of `<case>.h5`."""
     parameters: dict[str, Any]
-    model: Path | None
+    model: Place | None
 
 
 class MethodRecord(Record):
@@ -82,6 +93,7 @@ class MethodRecord(Record):
     method: str
     """The name of its file, which differs from `name` for a variant."""
     bound: bool
+    imported: bool = False
     motion_model: list[str] | None = None
     mask: str | None
     select: str | None
@@ -118,10 +130,23 @@ class MetricRecord(Record):
         return f"{value * self.scale:{sign}{digits}}"
 
 
+class PartRecord(Record):
+    """One of the runs that a table was merged from."""
+
+    number: int
+    rows: list[str]
+    date: str
+    commit: str | None
+    settings: dict[str, str]
+    """Those that shaped its rows, and differ from the first run's."""
+    note: str
+
+
 class RunRecord(Record):
     settings: SettingsRecord
     data: DataRecord
-    cases: list[str]
+    catalog: Place | None = None
+    cases: list[Annotated[str, Field(pattern=r"^\w+-\d+$")]]
     scenarios: list[ScenarioRecord]
     methods: list[MethodRecord]
     detector: MethodRecord | None
@@ -130,6 +155,7 @@ class RunRecord(Record):
     commit: str | None
     hardware: str
     versions: dict[str, str]
+    parts: list[PartRecord] = []
 
     @classmethod
     def load(cls, path: Path) -> "RunRecord":

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from mocobench.core.case import Case
 from mocobench.core.scan import Result
 from mocobench.core.stored_result import StoredResult
+from mocobench.errors import UserError
 from mocobench.plugins.declaration import read_method
 from mocobench.plugins.discovery import DETECTOR, find_method
 from mocobench.plugins.job_state import as_in_a_job
@@ -97,6 +98,10 @@ def _distance(image: Tensor, stored: np.ndarray) -> float:
 
 def file_of(entry: MethodRecord) -> Path:
     """Found by name among this machine's methods. A run's folder never supplies code."""
+    if entry.imported:
+        raise UserError(
+            f"{entry.name} was corrected elsewhere, so it cannot run here. Name another."
+        )
     return DETECTOR if entry.name == "detector" else find_method(entry.method)
 
 

@@ -36,6 +36,11 @@ class StoredRun:
 
         return Case.load(self.case_path(scenario, case))
 
+    @property
+    def with_cases(self) -> list[str]:
+        """The scenarios whose cases lie here. A run that was merged or published may lack them."""
+        return [name for name in self.scenarios if self.case_path(name, self.cases[0]).exists()]
+
     def result(self, method: str, scenario: str, case: str) -> StoredResult:
         return StoredResult.load(self.result_path(method, scenario, case))
 

@@ -112,7 +112,7 @@ class Launch:
         """Print the table, then whatever went wrong. A failed case fails the run."""
         table = self.folder.path / "table1.md"
         if self.folder.identity() == self._identity and table.exists():
-            print(f"\n{table.read_text('utf-8')}\nReport: {table.with_name('report.html')}")
+            print(self.folder.summary())
         notes = list(filter(Path.exists, map(self._note, self.plan.jobs.values())))
         for message in dict.fromkeys(note.read_text("utf-8") for note in notes):
             print(f"\n{message}\n", file=sys.stderr)

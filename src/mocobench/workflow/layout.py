@@ -3,10 +3,13 @@
 from pathlib import Path
 from typing import Any
 
+from mocobench.core.facts import content
 from mocobench.core.store import case_names
+from mocobench.errors import UserError
 from mocobench.lineup import Entrant
 from mocobench.plugins.declaration import Declaration
-from mocobench.tracks.simulated.scenario import Scenario
+from mocobench.runs.output_folder import IMPORTED, LISTING
+from mocobench.tracks.simulated.scenario import OWN_TRACE, Scenario
 from mocobench.workflow.plan import Plan
 
 # Paths can name patients. The other keys are recorded with the methods and scenarios that they set.
@@ -42,7 +45,18 @@ def lay_out(plan: Plan) -> dict[str, Any]:
         "detector": _method(plan, lineup.detector) if detectors else None,
         "metrics": [_metric(n, m, n in settings.metrics) for n, m in lineup.metrics.items()],
         "work": list(map(_stored, plan.jobs)),
-    }
+    } | ({"imported": imported} if (imported := _imported(plan)) else {})
+
+
+def _imported(plan: Plan) -> dict[str, str]:
+    """A digest of each row that `mocobench import` has left in the output folder."""
+    folders = sorted(path.parent for path in plan.settings.out.glob(f"{IMPORTED}/*/{LISTING}"))
+    for folder in folders:
+        if folder.name in (entrant.name for entrant in plan.lineup.entrants):
+            raise UserError(
+                f"A method has the name of the imported row in {folder}. Rename either."
+            )
+    return {folder.name: content(folder) for folder in folders}
 
 
 def _method(plan: Plan, entrant: Entrant) -> dict[str, Any]:
@@ -78,7 +92,7 @@ def _metric(name: str, metric: Declaration, in_table: bool) -> dict[str, Any]:
 
 def _without_path(scenario: Scenario) -> dict[str, Any]:
     own_file = scenario.trace not in (None, "sample")
-    return scenario.model_dump(exclude={"training"}) | ({"trace": "a file"} if own_file else {})
+    return scenario.model_dump(exclude={"training"}) | ({"trace": OWN_TRACE} if own_file else {})
 
 
 def _stored(output: str | None) -> str | None:

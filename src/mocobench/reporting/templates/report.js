@@ -33,6 +33,7 @@ function show(view = chosen) {
   chosen = view;
   if (view !== REFERENCE) beforeReference = view;
   const entry = currentCase();
+  if (!entry) return;
   const shown = view === REFERENCE
     ? { image: entry.reference, caption: "The still head" }
     : entry.views[methods[view].name];

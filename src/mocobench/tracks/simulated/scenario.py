@@ -18,6 +18,8 @@ from mocobench.schema import Section
 TraceFormat = Literal["spm", "fsl", "afni", "fmriprep"]
 TraceUnits = Literal["radians", "degrees"]
 Number = TypeVar("Number", int, float)
+# What a run records in place of a trace's path, which can name a person.
+OWN_TRACE = "a file"
 
 
 def span(setting: Number | tuple[Number, Number]) -> tuple[Number, Number]:

@@ -1,0 +1,1 @@
+"""Cases out to other labs, their results back in, and runs joined into one table."""
