@@ -2,7 +2,7 @@
 name: mocobench
 channels: [conda-forge]
 dependencies:
-  - python=3.11
+  - python=3.14
   - pytorch-cpu
   - torchvision
   - numba

@@ -34,7 +34,7 @@ class Entrant:
     select: str | None = None
     mask: str | None = None
 
-    def trials(self) -> list["Entrant"]:
+    def trials(self) -> list[Entrant]:
         """Each candidate on its own."""
         return [
             replace(self, name=f"{self.name} {number}", candidates=[values], select=None)

@@ -14,7 +14,7 @@ def digest(*identity: object, digits: int = 12) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:digits]
 
 
-def array_digest(array: "np.ndarray") -> str:
+def array_digest(array: np.ndarray) -> str:
     """For arrays that were given. Computed ones differ in rounding between machines."""
     return digest(array.shape, array.dtype.name, hashlib.sha256(array.tobytes()).hexdigest())
 

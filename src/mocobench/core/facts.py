@@ -69,7 +69,7 @@ def _code(path: Path) -> str:
     """Comments, docstrings and layout do not count."""
     try:
         module = ast.parse(path.read_bytes())
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         return sha256(path)
     for node in ast.walk(module):
         match node:

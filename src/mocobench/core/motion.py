@@ -50,7 +50,7 @@ class Motion:
         """Whether `poses` say all: the head keeps its shape, and does not leave a 2D slice."""
         return not self.states()[..., self.poses.shape[-1] :].any()
 
-    def to(self, device: torch.device | str) -> "Motion":
+    def to(self, device: torch.device | str) -> Motion:
         """A copy on `device`."""
         parts = {name: part for name, part in vars(self).items() if part is not None}
         return Motion(**{name: part.to(device, copy=True) for name, part in parts.items()})

@@ -51,7 +51,7 @@ class Scan:
                 )
 
     @classmethod
-    def from_kspace(cls, kspace: Tensor | np.ndarray, spacing: Spacing = ()) -> "Scan":
+    def from_kspace(cls, kspace: Tensor | np.ndarray, spacing: Spacing = ()) -> Scan:
         """A scan taken to be acquired line by line, in order. Lines of zeros were not measured."""
         if isinstance(kspace, np.ndarray):
             kspace = torch.from_numpy(kspace.astype(np.complex64, "C"))
@@ -101,7 +101,7 @@ class Scan:
         outline = torch.linalg.vector_norm(ifft(centre, last_axes(self.dimensions)), dim=0)
         return MotionEncoding(poses, maps, self.measured, self.spacing, signal=outline)
 
-    def to(self, device: torch.device | str) -> "Scan":
+    def to(self, device: torch.device | str) -> Scan:
         """A copy on `device` that shares no memory with this scan."""
         return replace(
             self,

@@ -37,7 +37,7 @@ class StoredResult:
     """What it ran on."""
 
     @classmethod
-    def of(cls, result: "Result", **facts: Any) -> "StoredResult":
+    def of(cls, result: Result, **facts: Any) -> StoredResult:
         """`facts` are the fields that a `Result` does not have, such as `seconds`."""
         sampled = (slice(None),) * 2 + (slice(None, None, FIELD_STRIDE),) * result.image.ndim
         parts = {
@@ -55,5 +55,5 @@ class StoredResult:
         write_record(path, vars(self))
 
     @classmethod
-    def load(cls, path: Path) -> "StoredResult":
+    def load(cls, path: Path) -> StoredResult:
         return cls(**read_record(path))

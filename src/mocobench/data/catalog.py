@@ -70,7 +70,7 @@ class Catalog:
         write_json(path, asdict(self) | {"settings": self.settings.model_dump(mode="json")})
 
     @classmethod
-    def load(cls, path: Path) -> "Catalog":
+    def load(cls, path: Path) -> Catalog:
         fields = read_json(path)
         with reading(path):
             fields["settings"] = DataSettings(**fields["settings"])

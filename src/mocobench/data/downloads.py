@@ -78,7 +78,7 @@ def _listing(url: str, stem: Path) -> list[dict[str, str]]:
     _retrieve(f"{url}?format=json", path)
     try:
         return json.loads(path.read_bytes())["ResultSet"]["Result"]
-    except (ValueError, KeyError):
+    except ValueError, KeyError:
         path.unlink()
         raise ValueError(f"{url} gave no list of scans") from None
 

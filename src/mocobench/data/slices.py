@@ -46,7 +46,7 @@ class Slice:
         write_record(path, vars(self))
 
     @classmethod
-    def load(cls, path: Path) -> "Slice":
+    def load(cls, path: Path) -> Slice:
         fields = read_record(path)
         fields["spacing"] = tuple(fields["spacing"])
         return cls(**fields)

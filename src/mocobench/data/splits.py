@@ -3,22 +3,19 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import zip_longest
-from typing import TypeVar
 
 from mocobench.data.inventory import some
 from mocobench.data.settings import SPLITS, Split
 from mocobench.errors import UserError
 from mocobench.seeds import digest
 
-T = TypeVar("T")
 
-
-def shuffled(items: Iterable[T], *seed: object) -> list[T]:
+def shuffled[T](items: Iterable[T], *seed: object) -> list[T]:
     """A seeded order in which adding an item moves no other past another."""
     return sorted(items, key=lambda item: digest(*seed, item))
 
 
-def in_turns(queues: Iterable[Sequence[T]]) -> list[T]:
+def in_turns[T](queues: Iterable[Sequence[T]]) -> list[T]:
     """The first of each queue, then the second of each, and so on."""
     return [item for turn in zip_longest(*queues) for item in turn if item is not None]
 

@@ -56,7 +56,7 @@ def _outcomes(run: Run, stored: Path, cases: pd.DataFrame) -> list[dict[str, obj
         result = StoredResult.load(stored / f"{key}.h5")
         return score_result(result, case, metrics, run.settings.scoring)
 
-    return list(map(outcome, cases["scenario"], cases["case"]))
+    return list(map(outcome, cases["scenario"], cases["case"], strict=True))
 
 
 def _entry(name: str, scenarios: Iterable[str]) -> dict[str, object]:

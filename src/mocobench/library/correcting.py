@@ -71,7 +71,7 @@ def correct(
     )
     if not is_stack:
         return _scaled(corrector.apply(scan, seed), units[0])
-    return list(map(_scaled, correct_slices(corrector, scans), units))
+    return list(map(_scaled, correct_slices(corrector, scans), units, strict=True))
 
 
 def _scaled(correction: Correction, unit: float) -> Correction:

@@ -96,7 +96,7 @@ def _with_phase(magnitudes: Tensor, seed: int) -> Tensor:
 def _pixel_size(spacing: Any) -> tuple[float, float]:
     try:
         readout, phase = np.broadcast_to(np.asarray(spacing, float), 2).tolist()
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         readout = phase = 0
     if not (0 < readout < np.inf and 0 < phase < np.inf):
         raise UserError(f"The spacing is {spacing!r}. Give one or two pixel sizes, in mm.")

@@ -11,7 +11,7 @@ class UNet(nn.Module):
     def __init__(self, inputs: int, outputs: int, channels: int, poolings: int) -> None:
         super().__init__()
         widths = [channels * 2**level for level in range(poolings + 1)]
-        self.down = nn.ModuleList(map(_convolutions, [inputs, *widths[:-1]], widths))
+        self.down = nn.ModuleList(map(_convolutions, [inputs, *widths[:-1]], widths, strict=True))
         self.up = nn.ModuleList(
             _normalised(nn.ConvTranspose2d(2 * width, width, 2, stride=2, bias=False))
             for width in widths[-2::-1]

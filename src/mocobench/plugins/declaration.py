@@ -198,7 +198,7 @@ def _read_function(path: Path, node: ast.FunctionDef, supplied: tuple[str, ...])
             continue
         try:
             value = ast.literal_eval(default or "")
-        except (ValueError, SyntaxError):
+        except ValueError, SyntaxError:
             raise UserError(
                 f"{path}: {node.name}() has the argument '{argument.arg}'. Give it a plain "
                 f"default, as in '{argument.arg}: int = 3', to make it a parameter. The harness "

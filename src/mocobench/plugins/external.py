@@ -48,7 +48,7 @@ def run_program(command: Sequence[str | Path], scan: Scan, mask: Tensor | None =
         try:
             with h5py.File(target) as file:
                 return torch.from_numpy(np.asarray(file["reconstruction"]))
-        except (OSError, KeyError):
+        except OSError, KeyError:
             raise UserError(
                 f"{command[0]} must write the dataset 'reconstruction' to the HDF5 file that its "
                 "last argument names."

@@ -48,13 +48,13 @@ class Method:
         key = self.declaration.steps_key(function)
         return self.values[key] if key else None
 
-    def with_steps(self, function: str, steps: int) -> "Method":
+    def with_steps(self, function: str, steps: int) -> Method:
         changed = copy(self)
         if key := self.declaration.steps_key(function):
             changed.values = self.values | {key: steps}
         return changed
 
-    def with_parameters(self, chosen: Mapping[str, Any]) -> "Method":
+    def with_parameters(self, chosen: Mapping[str, Any]) -> Method:
         """With other values for parameters of `correct`. Training has settled the rest."""
         declaration, changed = self.declaration, copy(self)
         changed.values = dict(self.values)

@@ -34,7 +34,7 @@ class Parameter:
     annotation: str
 
     @classmethod
-    def read(cls, annotation: ast.expr | None, default: Any) -> "Parameter":
+    def read(cls, annotation: ast.expr | None, default: Any) -> Parameter:
         """Its type is the annotation if that is made of plain types, and else the default's."""
         if annotation:
             names = {node.id for node in ast.walk(annotation) if isinstance(node, ast.Name)}

@@ -20,7 +20,7 @@ class CaseArrays:
     poses: np.ndarray | None
 
     @classmethod
-    def load(cls, path: Path) -> "CaseArrays":
+    def load(cls, path: Path) -> CaseArrays:
         record = read_record(path)
         truth = record.get("mask"), record.get("motion_poses")
         shots = record.get("withheld_shots", record["shots"])

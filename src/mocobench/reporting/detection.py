@@ -79,4 +79,4 @@ def _lines(run: Run, cases: pd.DataFrame) -> float:
     if "measured_lines" in cases:
         return cases["measured_lines"].mean()
     scenario = run.scenarios[cases["scenario"].iloc[0]].settings
-    return (assign_shots(scenario, np.ones(run.settings.dataset.matrix, bool)) >= 0).sum()
+    return int((assign_shots(scenario, np.ones(run.settings.dataset.matrix, bool)) >= 0).sum())

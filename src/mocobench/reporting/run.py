@@ -48,7 +48,7 @@ def read_csv(path: Path) -> pd.DataFrame:
 class Run(StoredRun):
     """A finished run's scores, cases, results and models."""
 
-    def model(self, method: str, scenario: str | None = None) -> "nn.Module":
+    def model(self, method: str, scenario: str | None = None) -> nn.Module:
         """A trained network, once today's code has reproduced a stored result with it."""
         from mocobench.runs.lending import lend  # Tables and reports need no torch.
 
@@ -56,7 +56,7 @@ class Run(StoredRun):
 
     def replay(
         self, method: str, scenario: str | None = None, case: str | None = None, device: str = "cpu"
-    ) -> "Replay":
+    ) -> Replay:
         """By default, the first case on which the method failed, or else the first of all."""
         from mocobench.runs.replay import Replay, as_edited
 

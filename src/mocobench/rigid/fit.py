@@ -54,7 +54,7 @@ class Fit:
     def dropped(self) -> Tensor:
         return self.data.scan.measured & ~self.used
 
-    def resized(self, data: Measurement) -> "Fit":
+    def resized(self, data: Measurement) -> Fit:
         """At another resolution. A new line starts as the shot that is nearest in time."""
         fit, known = copy(self), self.data.scan
         nearest = (data.scan.shots[:, None] - known.shots[known.measured]).abs().argmin(1)

@@ -35,7 +35,7 @@ class Measurement:
     """Whether the scan's shots are those that the scanner acquired."""
 
     @classmethod
-    def of(cls, scan: Scan) -> "Measurement":
+    def of(cls, scan: Scan) -> Measurement:
         if min(scan.kspace.shape[1], int(scan.measured.sum())) < SMALLEST:
             raise Skip(f"the scan has fewer than {SMALLEST} lines, or samples in a line")
         scale = float(ifft(scan.kspace).abs().double().norm(dim=0).max())
@@ -92,25 +92,25 @@ class Measurement:
     def _layouts(self) -> dict[bytes, ShotLayout]:
         return {}
 
-    def grouped(self, groups: Tensor) -> "Measurement":
+    def grouped(self, groups: Tensor) -> Measurement:
         """With lines that share a pose in place of the shots, which alone can have phases."""
         shots = groups.where(self.scan.measured, -1)
         return replace(self, scan=replace(self.scan, shots=shots), is_timed=False)
 
-    def strongest(self, coils: int) -> "Measurement":
+    def strongest(self, coils: int) -> Measurement:
         return replace(self, scan=replace(self.scan, kspace=self.scan.kspace[:coils]))
 
-    def reduced(self, size: int) -> "Measurement":
+    def reduced(self, size: int) -> Measurement:
         """With about `size` pixels a side, or as it is if it has fewer."""
         return self.coarse(math.sqrt(math.prod(self.shape)) / size)
 
-    def coarse(self, factor: float) -> "Measurement":
+    def coarse(self, factor: float) -> Measurement:
         """The centre of k-space, which makes pixels `factor` times as wide."""
         if factor <= 1:
             return self
         return self.cropped(*(round(length / factor) for length in self.shape))
 
-    def cropped(self, height: int, width: int) -> "Measurement":
+    def cropped(self, height: int, width: int) -> Measurement:
         """The central `height` samples of the central `width` lines."""
         factor = math.sqrt(math.prod(self.shape) / (height * width))
         shots = resize_centred(self.scan.shots[None], (1, width))[0]

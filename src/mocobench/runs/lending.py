@@ -44,7 +44,7 @@ def lend(
             break
     try:
         difference = replay.difference(replay.correct())
-    except (UserError, BdbQuit):
+    except UserError, BdbQuit:
         raise
     except (Exception, SystemExit) as error:
         difference = f"it stops with {type(error).__name__}: {error}"

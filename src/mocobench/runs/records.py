@@ -158,7 +158,7 @@ class RunRecord(Record):
     parts: list[PartRecord] = []
 
     @classmethod
-    def load(cls, path: Path) -> "RunRecord":
+    def load(cls, path: Path) -> RunRecord:
         with reading(path):
             try:
                 return cls.model_validate(read_json(path))

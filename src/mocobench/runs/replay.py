@@ -40,7 +40,7 @@ class Replay:
     """None if the method failed on this case."""
 
     @classmethod
-    def load(cls, run: StoredRun, row: str, scenario: str, name: str, method: Method) -> "Replay":
+    def load(cls, run: StoredRun, row: str, scenario: str, name: str, method: Method) -> Replay:
         case, source = run.case(scenario, name), run.entry(row).mask
         mask = case.mask if source == "oracle" else None
         if source == "detector" and (found := run.result(source, scenario, name).mask) is not None:

@@ -31,7 +31,7 @@ class StoredRun:
     def __repr__(self) -> str:
         return f"{type(self).__name__}({str(self.folder)!r})"
 
-    def case(self, scenario: str, case: str) -> "Case":
+    def case(self, scenario: str, case: str) -> Case:
         from mocobench.core.case import Case  # Tables and reports need no torch.
 
         return Case.load(self.case_path(scenario, case))

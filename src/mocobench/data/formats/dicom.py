@@ -78,7 +78,7 @@ class DicomVolume(ImageVolume):
                     syntax = file.file_meta.TransferSyntaxUID.name
                     reason = f"{path.name} cannot be decoded ({syntax}). {_CONVERT}"
                     raise UserError(reason) from None
-                except (AttributeError, ValueError):
+                except AttributeError, ValueError:
                     raise UserError(f"{path.name} is cut short. Copy it again.") from None
             yield pixels.apply_modality_lut(values, header).T[:, :, None]
 

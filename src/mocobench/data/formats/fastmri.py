@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 import h5py
 import numpy as np
@@ -15,7 +14,6 @@ from mocobench.data.settings import PhaseAxis
 from mocobench.errors import UserError
 
 M4RAW_FIELD_OF_VIEW = 240.0
-T = TypeVar("T")
 
 
 class FastMriVolume(RawVolume):
@@ -67,7 +65,7 @@ class FastMriVolume(RawVolume):
         self.subject = m4raw[1] if m4raw else _text(file, "patient_id")
         self.contrast = contrast_in(acquisition, self._path.name)
 
-    def _in_order(self, of_rows: T, of_columns: T) -> tuple[T, T]:
+    def _in_order[T](self, of_rows: T, of_columns: T) -> tuple[T, T]:
         return (of_columns, of_rows) if self.transposed else (of_rows, of_columns)
 
 

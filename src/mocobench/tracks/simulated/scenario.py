@@ -1,7 +1,7 @@
 """The settings that describe one kind of moving scan. `docs/simulation.md` explains each."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     Field,
@@ -17,12 +17,11 @@ from mocobench.schema import Section
 
 TraceFormat = Literal["spm", "fsl", "afni", "fmriprep"]
 TraceUnits = Literal["radians", "degrees"]
-Number = TypeVar("Number", int, float)
 # What a run records in place of a trace's path, which can name a person.
 OWN_TRACE = "a file"
 
 
-def span(setting: Number | tuple[Number, Number]) -> tuple[Number, Number]:
+def span[Number: (int, float)](setting: Number | tuple[Number, Number]) -> tuple[Number, Number]:
     """The least and the most of a setting that is a number or a range."""
     return setting if isinstance(setting, tuple) else (setting, setting)
 
@@ -115,7 +114,7 @@ class Scenario(Section):
         """Whether the coils' noise is correlated or unequal."""
         return self.coils > 1 and (self.noise_correlation > 0 or self.noise_spread > 1)
 
-    def for_training(self) -> "Scenario":
+    def for_training(self) -> Scenario:
         """The scenario that networks scored on this one learn from."""
         # Every case plays the same trace, so a network must not be shown that very motion.
         unseen = {"surrogate": self.trace is not None}
