@@ -37,6 +37,7 @@ def test_interpreted_kernels_match_the_plain_port(pytestconfig):
 @pytest.mark.parametrize("name", ["forward", "backward"])
 def test_kernels_compile_for_an_h100(name, width, bounded):
     from mocobench.inr.kernels import triton_grid
+    from mocobench.inr.triton_network import OPTIONS
 
     kernel = getattr(triton_grid, name)
     constants = {"LEVELS": 16, "WIDTH": width, "BOUNDED": bounded}
@@ -47,5 +48,5 @@ def test_kernels_compile_for_an_h100(name, width, bounded):
         | dict.fromkeys(constants, "constexpr")
     )
     source = triton.compiler.ASTSource(kernel, signature, constants)
-    compiled = triton.compile(source, target=triton.backends.compiler.GPUTarget("cuda", 90, 32))
+    compiled = triton.compile(source, triton.backends.compiler.GPUTarget("cuda", 90, 32), OPTIONS)
     assert compiled.asm["cubin"].startswith(b"\x7fELF")

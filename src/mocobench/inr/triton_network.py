@@ -10,6 +10,8 @@ from torch import Tensor
 from mocobench.inr.kernels import triton_grid
 from mocobench.inr.network import OUTPUTS, Architecture
 
+OPTIONS = {"enable_fp_fusion": True}
+
 
 class TritonNetwork:
     def __init__(self, architecture: Architecture, parameters: Tensor, learning_rate: float):
@@ -48,4 +50,4 @@ class TritonNetwork:
 
     def _launch(self, kernel: triton.JITFunction, *tensors: Tensor) -> None:
         with torch.cuda.device_of(self.parameters):
-            kernel[self.blocks](*tensors, *self.lattice, *self.lengths, *self.constants)
+            kernel[self.blocks](*tensors, *self.lattice, *self.lengths, *self.constants, **OPTIONS)

@@ -146,7 +146,7 @@ class RunRecord(Record):
     settings: SettingsRecord
     data: DataRecord
     catalog: Place | None = None
-    cases: list[Annotated[str, Field(pattern=r"^\w+-\d+$")]]
+    cases: list[Annotated[str, Field(pattern=r"^[\w-]+$")]]
     scenarios: list[ScenarioRecord]
     methods: list[MethodRecord]
     detector: MethodRecord | None

@@ -19,8 +19,8 @@ def read_header(xml: bytes | str) -> Any:
     for element in root.iter():
         element.tag = NAMESPACE + element.tag.rpartition("}")[2]
         element[:] = [child for child in element if len(child) or (child.text or "").strip()]
-    # Importing ismrmrd is slow, and changes which warnings the whole process shows.
-    with warnings.catch_warnings():
+    # Importing ismrmrd is slow, turns on all of the process's warnings, and gives some of its own.
+    with warnings.catch_warnings(record=True):
         from ismrmrd.xsd import ismrmrdHeader
         from xsdata.exceptions import ConverterWarning
         from xsdata.formats.dataclass.parsers import XmlParser

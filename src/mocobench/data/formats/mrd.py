@@ -17,7 +17,8 @@ from mocobench.data.formats.volume import NotAScan
 from mocobench.data.naming import contrast_in
 from mocobench.errors import UserError
 
-with warnings.catch_warnings():  # Importing it changes which warnings the whole process shows.
+# Importing it turns on all of the process's warnings, and then gives some of its own.
+with warnings.catch_warnings(record=True):
     import ismrmrd
 
 _NO_IMAGE = (
