@@ -14,7 +14,7 @@ reuse: 1
 training_threads: 1
 
 metrics: [vif, haarpsi, psnr, ssim]
-extra_metrics: [nrmse, mae, nmi, tenengrad, snr, gradient_entropy]
+extra_metrics: [nrmse, mae, nmi, tenengrad, snr, gradient_entropy, lesion_contrast, tissue_dice]
 scoring: {protocol: paper}
 compare_with_paper: false
 note: ""

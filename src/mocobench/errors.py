@@ -12,7 +12,7 @@ class UserError(Exception):
 
 
 class Skip(Exception):
-    """Raised by a method that does not apply to a scan. The table shows the reason."""
+    """Raised by a method or a metric that does not apply. The table shows a method's reason."""
 
 
 def unknown(kind: str, name: str, valid: Iterable[str]) -> UserError:

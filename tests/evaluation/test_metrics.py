@@ -19,7 +19,9 @@ PAPER, MASKED = Scoring(), Scoring(protocol="masked")
 
 
 def score(name, image, reference, scoring=PAPER):
-    return apply_metric(find_plugins("metrics")[name], view_for_scoring(image, reference, scoring))
+    brightest = {"lesions": reference > reference.quantile(0.995)}
+    view = view_for_scoring(image, reference, scoring, brightest)
+    return apply_metric(find_plugins("metrics")[name], view)
 
 
 @pytest.fixture(scope="module")

@@ -1,8 +1,10 @@
 """Pick the winner of a sweep from its scores on validation subjects."""
 
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 from mocobench.core.files import read_json, write_json
 from mocobench.errors import UserError
@@ -14,8 +16,16 @@ def run(output: Path, scores: Path, metric: str, higher: bool) -> None:
     for row in read_json(scores)["rows"]:
         if row["status"] == "failed":
             raise UserError(f"{row['method']} failed on {row['case']}. {row['reason']}")
-        candidates[row["method"]].append(row.get(metric))
-    means = [None if None in values else fmean(values) for values in candidates.values()]
+        candidates[row["method"]].append(row)
+    means = list(map(partial(_mean, metric), candidates.values()))
     finished = {number: mean for number, mean in enumerate(means) if mean is not None}
     winner = (max if higher else min)(finished, key=finished.__getitem__, default=0)
     write_json(output, {"winner": winner, "means": means})
+
+
+def _mean(metric: str, rows: list[dict[str, Any]]) -> float | None:
+    if any(row["status"] == "skipped" for row in rows):
+        return None
+    if not (values := [row[metric] for row in rows if row[metric] is not None]):
+        raise UserError(f"{metric} applies to no validation case. Select by another metric.")
+    return fmean(values)

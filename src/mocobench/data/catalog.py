@@ -12,7 +12,7 @@ from mocobench.data.splits import in_turns, shuffled
 
 @dataclass(frozen=True)
 class Entry:
-    """One scan. Only its `files` can identify a patient."""
+    """One scan. Only the names of its files can identify a patient."""
 
     name: str
     subject: str
@@ -23,6 +23,8 @@ class Entry:
     """Relative to the catalog's folder. A DICOM series has several."""
     slices: list[int]
     checksum: str
+    lesion_mask: str = ""
+    """Its file, relative to the catalog's folder."""
 
 
 @dataclass(frozen=True)

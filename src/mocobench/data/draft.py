@@ -50,13 +50,18 @@ def _draft(scans: Sequence[Found]) -> bytes:
     subjects = guess_people(scans)
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(COLUMNS)
+    columns = len(COLUMNS) - (not any(scan.row.lesion_mask for scan in scans))
+    writer.writerow(COLUMNS[:columns])
     for scan in sorted(scans, key=lambda scan: (subjects[scan.label], scan.label)):
         is_text = re.match(r"[^\W\d]|\w.*[a-z]{2}", scan.label, re.IGNORECASE)
         file = scan.label if is_text else f"./{scan.label}"
         subject = subjects[scan.label]
         subject = subject if subject[0].isalpha() else f"p{subject}"
         slices = " ".join(map(str, scan.row.slices))
-        writer.writerow([file, subject, scan.row.split, slices, scan.row.contrast.lstrip("=+-@")])
+        contrast, mask = (
+            scan.row.contrast.lstrip("=+-@"),
+            scan.lesion_mask and f"./{scan.lesion_mask}",
+        )
+        writer.writerow([file, subject, scan.row.split, slices, contrast, mask][:columns])
     # Excel reads accents rightly only after a byte-order mark.
     return text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig", "replace")

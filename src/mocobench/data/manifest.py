@@ -1,4 +1,4 @@
-"""The CSV file in which a user names each scan's subject, split, slices and contrast."""
+"""The CSV file in which a user names each scan's subject, split, slices, contrast and mask."""
 
 import re
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from mocobench.data.settings import SPLITS, Split
 from mocobench.data.spreadsheet import read_cells
 from mocobench.errors import UserError, unknown
 
-COLUMNS = ("file", "subject", "split", "slices", "contrast")
+COLUMNS = ("file", "subject", "split", "slices", "contrast", "lesion_mask")
 _SPLIT_NAMES: dict[str, Split] = {name: name for name in SPLITS}
 _SPLIT_NAMES |= {"training": "train", "val": "validation", "valid": "validation", "testing": "test"}
 
@@ -27,6 +27,7 @@ class Row:
     slices: tuple[int, ...] = ()
     contrast: str = ""
     line: int = 0
+    lesion_mask: str = ""
 
 
 def read_manifest(path: Path) -> tuple[list[Row], list[str]]:
@@ -68,7 +69,7 @@ def _check_header(header: list[str]) -> None:
 
 
 def _parse_row(cells: dict[str, str], line: int) -> Row:
-    file, subject, split, slices, contrast = (cells.get(name, "") for name in COLUMNS)
+    file, subject, split, slices, contrast, mask = (cells.get(name, "") for name in COLUMNS)
     if not file:
         raise UserError("The row names no file. Fill it in or remove it.")
     if split and split.lower() not in _SPLIT_NAMES:
@@ -81,6 +82,7 @@ def _parse_row(cells: dict[str, str], line: int) -> Row:
         _parse_slices(slices),
         contrast_name(contrast),
         line,
+        mask and comparable(mask),
     )
 
 

@@ -42,12 +42,13 @@ _SIGNALS = {
 def draw_head(
     seed: int, contrast: str, height: tuple[float, float], offsets: Sequence[float], matrix: int
 ) -> Tensor:
-    """(slice, row, column) axial magnitudes, at least `matrix` a side, with the face at the top.
+    """(2, slice, row, column): axial magnitudes, and the share of each pixel that is lesion.
 
-    The slices lie `offsets` mm above a level drawn from `height`, in fractions of the brain's.
+    The slices have at least `matrix` pixels a side, and the face at the top. They lie `offsets` mm
+    above a level drawn from `height`, in fractions of the brain's.
     """
     size = max(matrix, _LEAST_MATRIX)
-    return torch.stack([_draw_slice(seed, contrast, height, offset, size) for offset in offsets])
+    return torch.stack([_draw_slice(seed, contrast, height, offset, size) for offset in offsets], 1)
 
 
 def _draw_slice(
@@ -91,7 +92,8 @@ def _draw_slice(
     for signal, width in layers:
         image = image + (signal - image) * _edge(depth, 0.25)
         depth = depth - torch.as_tensor(width).clamp_min(0)
-    return (image * torch.exp(0.05 * shading)).clamp_min(0)
+    image = (image * torch.exp(0.05 * shading)).clamp_min(0)
+    return torch.stack([image, is_lesion * (1 - is_fluid)])
 
 
 def _place_slice(

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -11,7 +12,7 @@ from torch import Tensor
 from mocobench.data import phantom
 from mocobench.data.catalog import Catalog, Entry
 from mocobench.data.formats.kspace_checks import measured_lines
-from mocobench.data.formats.opening import blaming, open_volume
+from mocobench.data.formats.opening import blaming, open_mask, open_volume
 from mocobench.data.formats.raw import RawVolume
 from mocobench.data.formats.volume import Volume
 from mocobench.data.resampling import (
@@ -29,6 +30,15 @@ from mocobench.physics.fourier import fft, ifft
 from mocobench.seeds import derive_seed, digest
 
 PHANTOM_STEP = 2.0
+
+
+class _Anatomy(NamedTuple):
+    magnitudes: Tensor
+    """(slice, readout, phase)."""
+    spacing: tuple[float, float]
+    step: float
+    lesions: Tensor | None
+    """The share of each pixel of the middle slice, if known."""
 
 
 def prepare_slices(
@@ -101,12 +111,12 @@ def _phantom_slice(catalog: Catalog, split: str, index: int) -> Slice:
     name = f"phantom-{split}-{index:04d}"
     offsets = [offset * PHANTOM_STEP for offset in _slab_offsets(settings, PHANTOM_STEP)]
     seed = derive_seed("head", catalog.seed, name)
-    images = phantom.draw_head(seed, contrast, settings.height, offsets, settings.matrix)
-    if settings.phase_axis == "vertical":
-        images = images.mT
+    head = phantom.draw_head(seed, contrast, settings.height, offsets, settings.matrix)
+    images, lesions = head.mT if settings.phase_axis == "vertical" else head
     pixel = phantom.FIELD_OF_VIEW / images.shape[-1]
     source = digest(seed, contrast, settings.height)
-    return _synthesise(catalog, source, name, name, contrast, images, (pixel, pixel), PHANTOM_STEP)
+    anatomy = _Anatomy(images, (pixel, pixel), PHANTOM_STEP, lesions[len(lesions) // 2])
+    return _synthesise(catalog, source, name, name, contrast, anatomy)
 
 
 def _magnitude_slices(
@@ -115,27 +125,26 @@ def _magnitude_slices(
     slabs = [_slab_numbers(catalog.settings, volume, number) for number in numbers]
     needed = sorted({number for slab in slabs for number in slab})
     planes = dict(zip(needed, volume.read_finite(needed), strict=True))
-    for number, slab in zip(numbers, slabs, strict=True):
+    masks: Iterable[Tensor | None] = [None] * len(numbers)
+    if entry.lesion_mask and catalog.folder:
+        mask = open_mask(volume, catalog.folder / entry.lesion_mask)
+        masks = (torch.from_numpy(plane >= 0.5).float() for plane in mask.read_finite(numbers))
+    for number, slab, lesions in zip(numbers, slabs, masks, strict=True):
         images = torch.from_numpy(np.stack([planes[neighbour] for neighbour in slab]))
         names = (digest(entry.checksum, number), _slice_name(entry, number), entry.subject)
-        yield _synthesise(catalog, *names, entry.contrast, images, volume.spacing, volume.step)
+        anatomy = _Anatomy(images, volume.spacing, volume.step, lesions)
+        yield _synthesise(catalog, *names, entry.contrast, anatomy)
 
 
 def _synthesise(
-    catalog: Catalog,
-    source: str,
-    name: str,
-    subject: str,
-    contrast: str,
-    images: Tensor,
-    spacing: tuple[float, float],
-    step: float,
+    catalog: Catalog, source: str, name: str, subject: str, contrast: str, anatomy: _Anatomy
 ) -> Slice:
-    """The middle slice of (slice, readout, phase) magnitudes, with an invented phase."""
-    matrix = catalog.settings.matrix
+    """The middle slice, with an invented phase."""
+    (images, spacing, step, lesions), matrix = anatomy, catalog.settings.matrix
     side = max(images.shape[1] * spacing[0], images.shape[2] * spacing[1])
     grid, spacing = square_grid(side, spacing, matrix)
     magnitudes = resample_magnitudes(images, grid, matrix)
+    shares = None if lesions is None else resample_magnitudes(lesions[None], grid, matrix)[0]
     middle = len(images) // 2
     phase_seed = derive_seed("phase", catalog.seed, name)
     phase = smooth_phase(matrix, phase_seed)
@@ -151,6 +160,7 @@ def _synthesise(
         slab=slab if middle else None,
         slab_step=step if middle else 0.0,
         identity=digest(source, matrix, catalog.settings.phase_axis, phase_seed),
+        lesions=None if shares is None else (shares >= 0.5).numpy(),
     )
 
 

@@ -15,7 +15,7 @@ from mocobench.errors import UserError
 PREVIEW_SIZE = 128
 
 
-class WrongSlices(UserError):
+class WrongRow(UserError):
     """A fault of the manifest, and not of the scan."""
 
 
@@ -26,7 +26,7 @@ def choose_slices(
     if isinstance(volume, RawVolume) and volume.stacks > 1:
         raise NotAScan("It holds several contrasts or repetitions. Export one to a file.")
     if max(listed, default=0) >= volume.slices:
-        raise WrongSlices(
+        raise WrongRow(
             f"The manifest asks for slice {max(listed)}, but its slices are 0 to "
             f"{volume.slices - 1}. Mend that row."
         )
@@ -34,7 +34,7 @@ def choose_slices(
     anatomical = _find_anatomy(volume, candidates)
     usable = [index for index in candidates if index in anatomical]
     if air := sorted(set(listed) - anatomical):
-        raise WrongSlices(f"The manifest asks for slice {air[0]}, which is air. Mend that row.")
+        raise WrongRow(f"The manifest asks for slice {air[0]}, which is air. Mend that row.")
     if not usable:
         raise NotAScan("Its slices within `height` are blank, or hold only air and noise.")
     if listed:

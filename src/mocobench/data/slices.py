@@ -34,6 +34,8 @@ class Slice:
     """Distance in mm between the slices of the slab."""
     identity: str = ""
     """A digest of its source and of how it was prepared. Left out, one of its arrays as given."""
+    lesions: np.ndarray | None = None
+    """Flags on the pixels of `image`, where they are known."""
 
     def __post_init__(self) -> None:
         if not self.identity:

@@ -15,8 +15,8 @@ from mocobench.core.facts import content
 from mocobench.core.journal import JOURNAL, sha256
 from mocobench.data.anatomy import check_path
 from mocobench.data.formats.dicom_frames import series_of
-from mocobench.data.formats.opening import blaming, open_volume
-from mocobench.data.formats.volume import NotAScan
+from mocobench.data.formats.opening import blaming, open_mask, open_volume
+from mocobench.data.formats.volume import NotAScan, Volume
 from mocobench.data.inventory import (
     DRAFT_NAME,
     KINDS_IN_WORDS,
@@ -27,7 +27,7 @@ from mocobench.data.inventory import (
 )
 from mocobench.data.manifest import COLUMNS, Row, comparable, read_manifest
 from mocobench.data.settings import DataSettings
-from mocobench.data.slice_choice import WrongSlices, choose_slices
+from mocobench.data.slice_choice import WrongRow, choose_slices
 from mocobench.data.sources import GHOSTED
 from mocobench.errors import UserError
 
@@ -55,6 +55,7 @@ class Found:
     """Those to use. For the paper's choice, the test slice and then the training slice."""
     copies: list[str] = field(default_factory=list)
     """The labels of its exact copies."""
+    lesion_mask: str = ""
 
     @property
     def label(self) -> str:
@@ -77,6 +78,8 @@ class Survey:
     faults: list[str] = field(default_factory=list)
     left_out: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     """Files by the reason why they are not used."""
+    masks: dict[str, str] = field(default_factory=dict)
+    """The file behind each mask that the manifest names."""
 
     @property
     def notes(self) -> list[str]:
@@ -90,7 +93,7 @@ class Survey:
                 yield
         except UserError as error:
             is_stray = isinstance(error, NotAScan) or kind == "DICOM"
-            if is_stray and not isinstance(error, WrongSlices):
+            if is_stray and not isinstance(error, WrongRow):
                 self.left_out[str(error).removeprefix(f"{name}: ")].append(name)
             else:
                 self.faults.append(str(error))
@@ -102,6 +105,7 @@ class Survey:
                 self.left_out[f"It is not a scan in {KINDS_IN_WORDS} format."].append(name)
         kinds = listing.scans
         rows = self._match_rows(manifest, kinds) if manifest else {}
+        kinds = {name: kind for name, kind in kinds.items() if name not in self.masks.values()}
         groups = self._group(kinds, rows)
         _refuse_mixed_kinds(self.folder, {files[0]: kinds[files[0]] for files in groups})
         first_with: dict[str, Found] = {}
@@ -133,8 +137,20 @@ class Survey:
         listed, other_columns = read_manifest(manifest)
         for column in other_columns:
             self.left_out[f"A manifest's columns are {some(COLUMNS)}."].append(f"column '{column}'")
+
+        def files_of(name: str) -> list[str]:
+            return [name] if name in kinds else named.get(name.casefold(), [])
+
+        for row in (row for row in listed if row.lesion_mask):
+            if [kinds[name] for name in files_of(row.lesion_mask)] == ["NIfTI"]:
+                (self.masks[row.lesion_mask],) = files_of(row.lesion_mask)
+            else:
+                self.faults.append(
+                    f"{manifest.name}, line {row.line}: {row.lesion_mask} is no NIfTI file here. "
+                    "Give the mask's path within the folder."
+                )
         for row in listed:
-            files = [row.file] if row.file in kinds else named.get(row.file.casefold(), [])
+            files = files_of(row.file)
             where = f"{manifest.name}, line {row.line}: {row.file}"
             if not files:
                 self.faults.append(f"{where} is no scan here. Give its path within the folder.")
@@ -171,7 +187,9 @@ class Survey:
         if reason := self._why_unwanted(scan.contrast, volume.shape):
             self.unwanted.append(scan)
             raise NotAScan(reason)
-        scan.checksum = _checksum(paths)
+        scan.checksum, scan.lesion_mask = _checksum(paths), self.masks.get(row.lesion_mask, "")
+        if scan.lesion_mask:
+            self._check_mask(volume, scan.lesion_mask)
         if scan.checksum in GHOSTED:
             raise NotAScan("This open-ms volume has real motion ghosts, so it is no reference.")
         # This reads every slice, so a catalog that was cut short must not do it again.
@@ -183,6 +201,14 @@ class Survey:
         if has_air:
             self.left_out["They hold only air."].append(f"slices of {scan.label}")
         return scan
+
+    def _check_mask(self, scan: Volume, name: str) -> None:
+        try:
+            with blaming(f"its mask {name}"):
+                for _ in open_mask(scan, self.folder / name).read_all():
+                    pass
+        except UserError as error:
+            raise WrongRow(error) from None
 
     def _why_unwanted(self, contrast: str, shape: tuple[int, int]) -> str | None:
         wanted, width = self.settings.contrasts, self.settings.min_width

@@ -1,6 +1,8 @@
 """Scoring protocols: which pixels count, and on what intensity scale."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -25,8 +27,13 @@ class View:
     """The pixels of `image` and `reference` that count. Both are 0 elsewhere."""
     whole: Tensor
     """The image before any cropping or masking, over the reference's peak."""
+    whole_reference: Tensor
     head: Tensor
     """The pixels of `whole` that lie inside the head."""
+    labels: Mapping[str, Tensor]
+    """The case's maps on the pixels of `whole`, such as `lesions`."""
+    spacing: tuple[float, ...]
+    """In mm."""
     blank: Tensor
     """One flag: the image hardly shows the head, so it must not pass for clean or sharp."""
 
@@ -48,22 +55,34 @@ def head_mask(reference: Tensor) -> Tensor:
     return torch.from_numpy(labels == 1 + np.bincount(labels.ravel(), minlength=2)[1:].argmax())
 
 
-def view_for_scoring(image: Tensor, reference: Tensor, scoring: Scoring) -> View:
+def view_for_scoring(
+    image: Tensor,
+    reference: Tensor,
+    scoring: Scoring,
+    labels: Mapping[str, Tensor] | None = None,
+    spacing: tuple[float, ...] = (1.0, 1.0),
+) -> View:
     """Prepare two (readout, phase) magnitude images."""
     head = head_mask(reference)
     if scoring.registration:
         image = register(image, reference, head)
-    whole, blank = image / reference.max(), is_blank(image, reference)
+    view = partial(
+        View,
+        whole=image / reference.max(),
+        whole_reference=reference / reference.max(),
+        head=head,
+        labels=dict(labels or {}),
+        spacing=tuple(spacing),
+        blank=is_blank(image, reference),
+    )
     if scoring.protocol == "paper":
         centre = tuple(slice(n // 4, n // 4 + n // 2) for n in image.shape)
         region = torch.ones_like(head[centre])
-        return View(
-            _stretch(image[centre]), _stretch(reference[centre]), region, whole, head, blank
-        )
+        return view(_stretch(image[centre]), _stretch(reference[centre]), region)
     box = _bounding_box(head)
     peak = reference[head].max()
     image, reference = ((part / peak).clamp(0, 1) * head for part in (image, reference))
-    return View(image[box], reference[box], head[box], whole, head, blank)
+    return view(image[box], reference[box], head[box])
 
 
 def _stretch(image: Tensor) -> Tensor:

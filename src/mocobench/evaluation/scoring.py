@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Mapping
+from copy import deepcopy
 from pathlib import Path
 
 import torch
 
 from mocobench.core.case import Case
 from mocobench.core.stored_result import StoredResult
-from mocobench.errors import UserError
+from mocobench.errors import Skip, UserError
 from mocobench.evaluation.estimates import score_estimates
 from mocobench.evaluation.protocols import View, view_for_scoring
 from mocobench.evaluation.settings import Scoring
@@ -26,20 +27,24 @@ def score_result(
     if stored.image is None:
         return {"status": "skipped", "reason": stored.skipped} | dict.fromkeys(metrics) | costs
     protocol = scoring if metrics else Scoring()
-    view = view_for_scoring(torch.from_numpy(stored.image), case.reference.abs(), protocol)
+    image, reference = torch.from_numpy(stored.image), case.reference.abs()
+    view = view_for_scoring(image, reference, protocol, case.labels, case.scan.spacing)
     scores = apply_metrics(metrics, view)
     return {"status": "ok"} | scores | costs | score_estimates(stored, case, view.head)
 
 
-def apply_metrics(metrics: Mapping[str, Path], view: View) -> dict[str, float]:
+def apply_metrics(metrics: Mapping[str, Path], view: View) -> dict[str, float | None]:
     return {name: apply_metric(path, view) for name, path in metrics.items()}
 
 
-def apply_metric(path: Path, view: View) -> float:
+def apply_metric(path: Path, view: View) -> float | None:
+    """None where the metric does not apply, such as one of lesions to a case without any."""
     metric = read_metric(path)
-    copies = {name: part.clone() for name, part in vars(view).items()}
     with fresh(metric, metric.resolve({})) as functions:
-        value = float(functions["score"](**copies))
+        try:
+            value = float(functions["score"](**deepcopy(vars(view))))
+        except Skip:
+            return None
     if not math.isfinite(value):
         raise UserError(f"The metric {path} gave {value}. It must give a finite number.")
     return value

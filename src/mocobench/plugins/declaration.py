@@ -19,7 +19,12 @@ METHOD_FUNCTIONS = {
     "network": (),
     "train": ("model", "training"),
 }
-METRIC_FUNCTIONS = {"score": ("image", "reference", "region", "whole", "head", "blank")}
+METRIC_FUNCTIONS = {
+    "score": (
+        *("image", "reference", "region", "blank"),
+        *("whole", "whole_reference", "head", "labels", "spacing"),
+    )
+}
 # The parameters that say how long a function runs, the first that it has counting.
 STEP_NAMES = {"train": ("train_steps", "steps"), "correct": ("steps",)}
 

@@ -10,11 +10,12 @@ def all_comparisons(run: Run) -> pd.DataFrame:
     """Every pair of contenders, in each scenario and on each metric of the table."""
     tables = [
         compare_pairs(
-            rows.pivot(index=["subject", "case"], columns="method", values=metric.name),
+            rows.pivot(index=["subject", "case"], columns="method", values=metric.name).dropna(),
             metric.higher_is_better,
         ).assign(scenario=scenario, metric=metric.name)
         for scenario, rows in run.contenders.groupby("scenario", sort=False)
         for metric in run.table_metrics
+        if rows[metric.name].notna().any()
     ]
     columns = ["scenario", "metric", *COLUMNS]
     return pd.concat(tables)[columns] if tables else pd.DataFrame(columns=columns)

@@ -6,7 +6,7 @@ from mocobench.evaluation.statistics import ALPHA, subjects_needed
 from mocobench.privacy import hide_paths, without_paths
 from mocobench.reporting.detection import count_lines
 from mocobench.reporting.run import Run
-from mocobench.runs.records import MethodRecord, MotionRecord
+from mocobench.runs.records import MethodRecord, MetricRecord, MotionRecord
 from mocobench.tracks.simulated.scenario import span
 
 TRAJECTORIES = {
@@ -129,6 +129,15 @@ def describe_scoring(run: Run) -> str:
     return f"Magnitudes were scored {PROTOCOLS[scoring.protocol]}{registered}."
 
 
+def describe_coverage(run: Run, metrics: list[MetricRecord]) -> str:
+    cases = run.complete.drop_duplicates(["scenario", "case"])
+    return " ".join(
+        f"{metric.title} applies to {count} of {counted(len(cases), 'case')}."
+        for metric in metrics
+        if (count := cases[metric.name].count()) < len(cases)
+    )
+
+
 def describe_parameters(run: Run) -> str:
     entries = run.record.methods_and_detector
     changes = [f"{entry.title}: {text}" for entry in entries if (text := _changes(entry))]
@@ -236,6 +245,7 @@ def table_notes(run: Run) -> list[str]:
         describe_masks(run),
         describe_origins(run),
         f"{describe_scoring(run)} {describe_marks(run)} {describe_tests(run)}",
+        describe_coverage(run, run.table_metrics),
         describe_models(run),
         describe_costs(run),
     ]

@@ -109,7 +109,11 @@ class Run(StoredRun):
         finished = (self.scores["status"] == "ok").groupby(
             [self.scores["scenario"], self.scores["method"]]
         )
-        return self.scores[finished.transform("all")]
+        rows = self.scores[finished.transform("all")]
+        # A metric need not apply to every case, but all means must be over the same ones.
+        values = rows[list(self.metrics)]
+        lacking = values.isna().groupby([rows["scenario"], rows["case"]]).transform("any")
+        return rows.assign(**values.mask(lacking))
 
     @cached_property
     def given_truth(self) -> list[str]:

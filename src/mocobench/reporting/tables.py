@@ -79,7 +79,7 @@ def further_metrics(run: Run) -> Table:
     table = _score_table(run, metrics, [], set())
     table.title = "Further metrics"
     table.notes = [f"{metric.title}: {metric.summary}" for metric in metrics]
-    table.notes.append(f"{prose.BOLD}.")
+    table.notes.append(f"{prose.describe_coverage(run, metrics)} {prose.BOLD}.".strip())
     return table if metrics else Table("", [])
 
 
@@ -116,7 +116,7 @@ def _score_table(
 def _is_best(mean: float, rivals: pd.DataFrame, metric: MetricRecord) -> bool:
     """Values that print alike are bold alike."""
     best = rivals[metric.name].max() if metric.higher_is_better else rivals[metric.name].min()
-    return metric.show(mean) == metric.show(best)
+    return pd.notna(mean) and metric.show(mean) == metric.show(best)
 
 
 def _shorten(reason: str) -> str:

@@ -1,5 +1,6 @@
 """What `run.json` says about a run. A field that an earlier release did not write has a default."""
 
+import math
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -126,6 +127,8 @@ class MetricRecord(Record):
         return 100 if self.percent else 1
 
     def show(self, value: float, sign: str = "") -> str:
+        if math.isnan(value):
+            return "–"
         digits = ".2f" if self.percent or self.unit else "#.3g"
         return f"{value * self.scale:{sign}{digits}}"
 

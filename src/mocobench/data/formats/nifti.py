@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from copy import copy
 from pathlib import Path
 from typing import cast
 
@@ -16,7 +17,9 @@ from mocobench.data.formats.image import ImageVolume
 from mocobench.data.formats.volume import NotAScan
 from mocobench.data.naming import contrast_in
 from mocobench.data.settings import PhaseAxis
+from mocobench.errors import UserError
 
+SAME_PLACE_MM = 0.01
 _MM_PER_UNIT = {"meter": 1000.0, "micron": 0.001}
 
 
@@ -35,6 +38,15 @@ class NiftiVolume(ImageVolume):
         affine = np.diag([unit, unit, unit, 1]) @ header.get_best_affine()
         super().__init__(shape, affine, phase_axis, header.get_dim_info()[1])
         self.contrast = contrast_in(path.name, path.parent.name)
+
+    def with_voxels_of(self, path: Path) -> NiftiVolume:
+        """Another file on the same voxels, turned and sliced as this one is."""
+        other, turned = NiftiVolume(path), copy(self)
+        is_alike = np.allclose(other.affine, self.affine, atol=SAME_PLACE_MM)
+        if other._voxels.shape != self._voxels.shape or not is_alike:
+            raise UserError("It does not lie on the scan's voxels. Resample it to them.")
+        turned.image, turned._voxels = other.image, other._voxels
+        return turned
 
     def read_all(self) -> Iterator[np.ndarray]:
         # gzip compares its checksum only at the very end, which reading voxels never reaches.

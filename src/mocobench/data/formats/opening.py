@@ -27,6 +27,14 @@ def blaming(name: object) -> Iterator[None]:
         ) from None
 
 
+def open_mask(scan: Volume, path: Path) -> Volume:
+    from mocobench.data.formats.nifti import NiftiVolume
+
+    if not isinstance(scan, NiftiVolume):
+        raise UserError("Only a NIfTI scan can have a mask. Convert the scan, or leave it out.")
+    return scan.with_voxels_of(path)
+
+
 def open_volume(kind: Kind, paths: Sequence[Path], phase_axis: PhaseAxis | None) -> Volume:
     """Each format's library is slow to import, so only the one that is needed loads."""
     if kind == "DICOM":

@@ -55,7 +55,10 @@ def simulate(still: Slice, scenario: Scenario, seed: int, device: str = "cpu") -
         Scan(kspace, shots, still.spacing, echoes),
         case_identity(still, scenario, seed),
     )
-    case = Case(scan, model.still_image(slab), motion, still.subject, still.name, identity)
+    labels = (
+        {} if still.lesions is None else {"lesions": torch.tensor(still.lesions, device=device)}
+    )
+    case = Case(scan, model.still_image(slab), motion, still.subject, still.name, identity, labels)
     if scenario.order_known:
         return case
     untold = Scan.from_kspace(kspace, still.spacing)
