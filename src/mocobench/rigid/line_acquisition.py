@@ -60,7 +60,12 @@ class LineAcquisition(Acquisition):
 
     def better_maps(self, image: Tensor, residual: Tensor) -> Tensor:
         # Fine detail in the residual lies where the head was then, not where the image has it.
-        missing = smooth(self._as_if_still(residual, slice(None)), max(self.shape) / 64)
+        width, pixel = max(self.shape) / 64, max(self.spacing)
+        # Far from the image's pose even coarse detail does, and the maps would run away.
+        arcs = self.poses[:, :1].deg2rad() * (max(self.shape) / 3)
+        pixels = torch.cat([arcs, self.poses[:, 1:] / pixel], 1).norm(dim=1)
+        residual = residual * torch.exp(-((pixels / width) ** 2) / 2)[:, None, None]
+        missing = smooth(self._as_if_still(residual, slice(None)), width)
         return fit_maps((self.maps * image + missing) * image.conj(), power(image))
 
     def _as_if_still(self, samples: Tensor, rows: Tensor | slice) -> Tensor:

@@ -48,12 +48,26 @@ def fit_lines(
     best = min(fits, key=_cost, default=still)
     if best.cost() > still.cost() - WORTH_TESTING:
         return None, trajectory
-    if not rests_exactly(best) and rest_of(best) is not None:
-        best = min(best, settled(best), key=_cost)
-    if not (kept := supported(_from_rest(best))):
+    best = _or_unsettled(best, reach) if rests_exactly(best) else best
+    if not (kept := supported(_from_rest(_or_settled(best)))):
         return None, trajectory
     kept = follow_drift(kept) if is_drift(kept) else kept
-    return _at_full_size(_from_rest(polished(kept)), data), trajectory
+    return _at_full_size(_from_rest(_or_settled(polished(kept))), data), trajectory
+
+
+def _or_unsettled(fit: Fit, reach: Reach) -> Fit:
+    """With rests that differ a little, which blur the image but make no line misfit."""
+    gain, probed = probe(fit)
+    if gain <= TIE:
+        return fit
+    return min(fit, mended(continue_trajectory(probed, fit.data), reach), key=_cost)
+
+
+def _or_settled(fit: Fit) -> Fit:
+    """With an exact rest, if the head keeps coming back and that explains the scan as well."""
+    if rests_exactly(fit) or rest_of(fit) is None:
+        return fit
+    return min(fit, settled(fit), key=_cost)
 
 
 def _lightened(data: Measurement) -> Measurement:
@@ -69,10 +83,6 @@ def _candidates(still: Fit, mask: Tensor | None, reach: Reach) -> tuple[list[Fit
     if mask is not None and _can_seed(mask, data):
         fits.append(guided := fit_excursions(data, mask, reach))
         if rest_of(guided) is not None and _explains_scan(guided):
-            # Rests that differ a little blur the image, but make no line misfit.
-            gain, probed = probe(guided)
-            if gain > TIE:
-                fits.append(mended(continue_trajectory(probed, data), reach))
             return fits, None
     gain, probed = probe(Fit(data))
     found, poses = still, probed.poses

@@ -186,6 +186,8 @@ def follow_drift(found: Fit) -> Fit:
 def polished(found: Fit) -> Fit:
     """After cold rounds. Hot ones leave errors of up to a tenth of a pixel, which cost 5 dB."""
     fit = _narrow_copy(found)
+    if fit.data.noise > LEAST_HEAT**2:  # No round was hot, and more would only fit the noise.
+        return fit
     narrow, fit.data = fit.data, in_runs(fit.data, fit.poses)
     descend(fit, fit.moved if rests_exactly(fit) else fit.used, MOST_COLD_ROUNDS, 0, COLD)
     fit.data = narrow
