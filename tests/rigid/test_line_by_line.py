@@ -8,6 +8,8 @@ from benchmarks import measured, robustness
 from mocobench import Scan
 from mocobench.physics.coils import ring_maps
 from mocobench.rigid import Reach, estimate_motion, line_by_line, with_poses
+from mocobench.rigid.fit import Fit
+from mocobench.rigid.measurement import Measurement
 from mocobench.rigid.mending import with_gaps
 from tests.helpers import phantom
 
@@ -46,6 +48,17 @@ def test_a_move_beside_the_centre_of_kspace_is_kept(real_data):
 @pytest.mark.parametrize("seed", [0, 1])
 def test_excursions_can_be_long(seed):
     assert shortfall(make_head(), "long", seed) < 2
+
+
+def test_coil_maps_stay_sound_when_strong_lines_are_turned_far(monkeypatch):
+    poses = np.zeros((SIZE, 3))
+    poses[SIZE // 2 + 3 : SIZE // 2 + 9] = 10, 0.5, -2
+    monkeypatch.setattr(robustness, "excursions", lambda *_: poses)
+    scan, truth = robustness.acquire(make_head(8), "long", 0)
+    fit = Fit(Measurement.of(scan).strongest(4))
+    fit.poses = truth.poses
+    fit.improve(20, fit.used)
+    assert fit.errors(fit.used).max() < 5
 
 
 def test_a_still_scan_is_spared_the_search(monkeypatch):
