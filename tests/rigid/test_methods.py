@@ -173,6 +173,13 @@ def test_a_gpu_does_as_well_as_the_cpu(scenario):
     assert on_gpu > on_cpu - 1
 
 
+def test_an_echo_train_that_starts_again_is_not_taken_for_motion(real_data):
+    settings = load_settings({"preset": "clinical", "data": real_data / "open-ms"})
+    ((_, still),) = prepare_slices(build_catalog(settings.dataset, 0), "train", [10])
+    case = simulate(still, settings.motion["still_spin_echo"], seed=710)
+    assert torch.equal(run("rigid", case).image, case.scan.image())
+
+
 def test_corrects_twitches_of_a_real_head(real_data):
     settings = DataSettings(source="open-ms", folder=real_data / "open-ms", split=(3, 1, 2))
     case = make_case("twitches", settings)

@@ -56,8 +56,7 @@ def supported(found: Fit) -> Fit | None:
             found, errors = steps, with_steps
     # Ghosts spoil every line a little, and a lasting move spoils those beside it a lot.
     gains = baseline - errors
-    overall, beside = gains.mean(), gains[at_moves[held_out]].mean()
-    return found if max(overall, (overall + beside) / 2) > LEAST_GAIN else None
+    return found if (gains.mean() + gains[at_moves[held_out]].mean()) / 2 > LEAST_GAIN else None
 
 
 def _lead(fit: Fit, rival: Fit) -> float:
