@@ -32,7 +32,10 @@ def correct_slices(corrector: Corrector, scans: Sequence[Scan]) -> Iterator[Corr
         with parallel_config("loky", inner_max_num_threads=1):
             pool = Parallel(workers, return_as="generator", batch_size=1, max_nbytes=None)
         apply = partial(corrector.apply, count=count, other_slices=others)
-        return pool(delayed(_work)(apply, scans[index].to(device), Path.cwd()) for index in indices)
+        tasks = (delayed(_work)(apply, scans[index].to(device), Path.cwd()) for index in indices)
+        for correction in pool(tasks):
+            psutil.heap_trim()  # The results would pin the freed memory of every slice's k-space.
+            yield correction
 
     middle, device = scans[len(scans) // 2], corrector.method.device
     room = psutil.virtual_memory().available // (WORKER_BYTES + COPIES * middle.kspace.nbytes)
