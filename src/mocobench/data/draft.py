@@ -58,10 +58,8 @@ def _draft(scans: Sequence[Found]) -> bytes:
         subject = subjects[scan.label]
         subject = subject if subject[0].isalpha() else f"p{subject}"
         slices = " ".join(map(str, scan.row.slices))
-        contrast, mask = (
-            scan.row.contrast.lstrip("=+-@"),
-            scan.lesion_mask and f"./{scan.lesion_mask}",
-        )
+        contrast = scan.row.contrast.lstrip("=+-@")
+        mask = scan.lesion_mask and f"./{scan.lesion_mask}"
         writer.writerow([file, subject, scan.row.split, slices, contrast, mask][:columns])
     # Excel reads accents rightly only after a byte-order mark.
     return text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig", "replace")
