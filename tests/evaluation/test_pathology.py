@@ -124,6 +124,13 @@ def test_a_mask_is_turned_and_resampled_with_its_scan(marked):
     assert (bright & still.lesions).sum() > 0.85 * (bright | still.lesions).sum()
 
 
+def test_an_edited_mask_makes_another_catalog(marked):
+    before, path = build_catalog(marked, 0), marked.folder / "drawn.nii"
+    mask = nibabel.load(path, mmap=False)
+    nibabel.Nifti1Image(0 * mask.get_fdata(), mask.affine).to_filename(path)
+    assert build_catalog(marked, 0) != before
+
+
 @pytest.mark.parametrize("fault", ["missing", "shifted"])
 def test_a_mask_that_cannot_be_used_is_named(marked, fault):
     path = marked.folder / "drawn.nii"

@@ -25,6 +25,8 @@ class Entry:
     checksum: str
     lesion_mask: str = ""
     """Its file, relative to the catalog's folder."""
+    mask_checksum: str = ""
+    """So that slices are prepared again when the mask is edited."""
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,7 @@ def catalogue_scans(settings: DataSettings, seed: int, spare: Path) -> Catalog:
             entries.append(
                 Entry(
                     name, pseudonym, scan.contrast, split, scan.kind, scan.files, slices,
-                    scan.checksum, scan.lesion_mask,
+                    scan.checksum, scan.lesion_mask, scan.mask_checksum,
                 )
             )  # fmt: skip
     return Catalog(settings, seed, _describe(settings, survey.scans), notes, folder, entries)

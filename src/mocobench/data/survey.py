@@ -56,6 +56,7 @@ class Found:
     copies: list[str] = field(default_factory=list)
     """The labels of its exact copies."""
     lesion_mask: str = ""
+    mask_checksum: str = ""
 
     @property
     def label(self) -> str:
@@ -190,6 +191,7 @@ class Survey:
         scan.checksum, scan.lesion_mask = _checksum(paths), self.masks.get(row.lesion_mask, "")
         if scan.lesion_mask:
             self._check_mask(volume, scan.lesion_mask)
+            scan.mask_checksum = _checksum([self.folder / scan.lesion_mask])
         if scan.checksum in GHOSTED:
             raise NotAScan("This open-ms volume has real motion ghosts, so it is no reference.")
         # This reads every slice, so a catalog that was cut short must not do it again.
