@@ -32,7 +32,7 @@ from benchmarks.common import alone, seconds
 from benchmarks.measured import open_ms
 from benchmarks.spin_echo import acquire
 from mocobench import Motion, Scan
-from mocobench.evaluation.protocols import head_mask
+from mocobench.data.head import head_mask
 from mocobench.plugins.discovery import find_method
 from mocobench.plugins.method import Method
 

@@ -14,7 +14,7 @@ reuse: 1
 training_threads: 1
 
 metrics: [vif, haarpsi, psnr, ssim]
-extra_metrics: [nrmse, mae, nmi, tenengrad, snr, gradient_entropy, lesion_contrast, tissue_dice]
+extra_metrics: [nrmse, mae, nmi, tenengrad, snr, gradient_entropy, edge_strength, lesion_contrast, tissue_dice]
 scoring: {protocol: paper}
 compare_with_paper: false
 note: ""
@@ -22,7 +22,7 @@ note: ""
 device: auto
 resources:
   job_seconds: 240
-  case_seconds: {default: 10, corrupted: 0.2, detector: 1, unet: 1, af: 3, im_moco: 120, ddo_in: 120}
+  case_seconds: {default: 10, corrupted: 0.2, blur: 0.2, detector: 1, unet: 1, af: 3, im_moco: 120, ddo_in: 120}
   training_minutes: 10
   memory_mb: 3500
   time_limit: 3600
@@ -80,6 +80,10 @@ motion:
     trajectory: trace
     trace: sample
     scales: [30]
+  real:
+    trajectory: real
+    # For the rows that learn from simulation: the paper's training motion, at three sizes.
+    training: {<<: *paper, movements: [5, 19], scales: [0.25, 0.5, 1], training: {}}
 
   # The `clinical` preset: a plain scan in shots, and then one effect at a time.
   plain: &plain

@@ -8,6 +8,7 @@ from mocobench.physics import gradient_entropy
 
 TITLE = "Gradient entropy"
 HIGHER_IS_BETTER = False
+NEEDS_REFERENCE = False
 WORST = 1 / math.e  # The most that −g·log g can be.
 
 

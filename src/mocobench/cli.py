@@ -22,8 +22,8 @@ def build_parser() -> ArgumentParser:
         help="run the benchmark, from any folder",
         usage="mocobench run [KEY=VALUE ...] [SNAKEMAKE OPTIONS]",
         description="Run the benchmark. Common keys: preset, data, methods, scenarios, n_test, "
-        "seed, out. Options such as -n, --cores 4 or --configfile FILE go to Snakemake, as does "
-        "all that follows '--'.",
+        "seed, out, folds, train_data. Options such as -n, --cores 4 or --configfile FILE go to "
+        "Snakemake, as does all that follows '--'.",
     )
 
     correct = commands.add_parser("correct", help="correct a scan of your own")
@@ -51,6 +51,12 @@ def build_parser() -> ArgumentParser:
         action="store_true",
         help="apply a network even if it has seen only the phantom, or a slice shows no motion",
     )
+
+    score = commands.add_parser("score", help="score a scan against a still one of the same person")
+    score.add_argument("image", type=Path, metavar="IMAGE", help="a scan, or a result of `correct`")
+    score.add_argument("--reference", type=Path, required=True, metavar="STILL")
+    score.add_argument("--metrics", help="names, parted by commas; default: those of preset=real")
+    score.add_argument("-o", "--output", type=Path, help="a new CSV file, for each slice's scores")
 
     commands.add_parser("methods", help="list the methods and their parameters")
 

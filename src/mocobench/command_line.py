@@ -10,7 +10,7 @@ import yaml
 
 from mocobench.plugins.parameters import parse_brackets
 
-TEXT_KEYS = ("preset", "out", "data", "note")
+TEXT_KEYS = ("preset", "out", "data", "train_data", "note")
 NAME_KEYS = ("methods", "scenarios", "metrics", "extra_metrics")
 TARGET = re.compile(r"(.*/)?(table1\.(md|tex|csv)|scores\.csv|report\.html|work/\w+/\w+-\w{12}.*)")
 SETTING = re.compile(r"\w[\w.-]*=")

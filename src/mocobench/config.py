@@ -1,11 +1,19 @@
 """A run's settings: the defaults, then the preset, then what the user gives."""
 
 from collections.abc import Mapping
+from itertools import product
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 import yaml
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
 
 from mocobench.data.settings import DataSettings
 from mocobench.errors import UserError, unknown
@@ -17,6 +25,8 @@ from mocobench.schema import Section
 from mocobench.tracks.simulated.scenario import Scenario
 
 PRESETS = PROJECT / "config"
+# Real motion is never scored without these rows, which show what a metric is worth.
+CONTROLS = ("corrupted", "blur")
 
 
 def _split_names(names: Any) -> Any:
@@ -52,6 +62,24 @@ class Variant(Section):
     mask: MaskSource | None = None
     sweep: Sweep = Field(default={})
     select: str | None = None
+    training: str | dict[str, Any] | None = None
+    """The motion that it learns from: a scenario's name, or changes to the usual one."""
+    weights: UserPath | None = None
+    """A file that its training starts from."""
+    run: UserPath | None = None
+    """A finished run, whose network it takes in place of training."""
+    row: str | None = None
+    """Of that run. By default, the method's name."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.run and (self.weights or self.training is not None):
+            raise ValueError(
+                "a network from `run` is not trained, so drop `weights` and `training`"
+            )
+        if self.row and not self.run:
+            raise ValueError("`row` names a row of another run, so give `run` too")
+        return self
 
 
 class Resources(Section):
@@ -71,6 +99,8 @@ class Settings(Section):
     out: UserPath
     seed: int
     data: UserPath | None = None
+    train_data: UserPath | None = None
+    folds: int | None = Field(default=None, ge=2)
     dataset: DataSettings = DataSettings()
     n_train: PositiveInt
     n_validation: PositiveInt
@@ -100,7 +130,7 @@ def load_settings(given: Mapping[str, Any]) -> Settings:
         raise unknown("preset", preset, presets)
     defaults = yaml.safe_load((PRESETS / "defaults.yaml").read_bytes())
     merged = _merge(defaults, yaml.safe_load(presets[preset].read_bytes()))
-    built_in = defaults["methods"] + defaults["metrics"] + defaults["extra_metrics"]
+    built_in = [*defaults["methods"], *CONTROLS, *defaults["metrics"], *defaults["extra_metrics"]]
     for kind in ("methods", "metrics"):
         merged[kind] = merged[kind] + [name for name in local_plugins(kind) if name not in built_in]
     if isinstance(given.get("variants"), Mapping):
@@ -109,7 +139,11 @@ def load_settings(given: Mapping[str, Any]) -> Settings:
     try:
         settings = Settings.model_validate(_merge(merged, given))
         for name, scenario in settings.motion.items():
-            _check_training(name, scenario)
+            _check_training(f"motion.{name}.training", name, scenario)
+        for (row, variant), name in product(settings.variants.items(), settings.scenarios):
+            if isinstance(variant.training, dict) and name in settings.motion:
+                where = f"variants.{row}.training"
+                _check_training(where, name, settings.motion[name], variant.training)
     except ValidationError as error:
         raise UserError("\n".join(map(_explain, error.errors()))) from None
     if settings.data is None:
@@ -118,15 +152,17 @@ def load_settings(given: Mapping[str, Any]) -> Settings:
     return settings.model_copy(update={"dataset": dataset})
 
 
-def _check_training(name: str, scenario: Scenario) -> None:
+def _check_training(
+    where: str, name: str, scenario: Scenario, changes: Mapping[str, Any] | None = None
+) -> None:
     try:
-        scenario.for_training()
+        scenario.for_training().changed(changes or {})
     except ValidationError as error:
         problems = (
             _explain({**problem, "loc": ("motion", name, *problem["loc"])})
             for problem in error.errors()
         )
-        raise UserError(f"In motion.{name}.training: {' '.join(problems)}") from None
+        raise UserError(f"In {where}: {' '.join(problems)}") from None
 
 
 def _merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:

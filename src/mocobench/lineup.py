@@ -3,22 +3,37 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
+from pathlib import Path
 from typing import Any
 
-from mocobench.config import Settings, Variant
+from mocobench.config import CONTROLS, Settings, Variant
 from mocobench.errors import UserError, unknown
 from mocobench.evaluation.settings import SMALLEST_MATRIX
 from mocobench.plugins.declaration import Declaration, read_method, read_metric
 from mocobench.plugins.discovery import DETECTOR, find_plugins
 from mocobench.privacy import without_paths
+from mocobench.runs.records import ON_REAL_PAIRS
+from mocobench.runs.stored import StoredRun
 from mocobench.seeds import digest
+from mocobench.supply import supplies
 from mocobench.tracks.simulated.scenario import Scenario
 
 SLAB_MM = 20.0
+WEIGHT_FILES = (".safetensors", ".h5")
 RESERVED_COLUMNS = {
     *("scenario", "method", "case", "case_id", "subject", "slice", "seconds", "status", "reason"),
-    *("commit", "hardware"),
+    *("commit", "hardware", "fold", "still", "rating", "moved_head"),
 }
+REAL = Scenario(trajectory="real").model_dump(exclude={"training"})
+
+
+@dataclass(frozen=True)
+class Lender:
+    run: StoredRun
+    row: str
+
+    def scenario_for(self, name: str) -> str:
+        return name if name in self.run.scenarios else self.run.scenario_or_first(None)
 
 
 @dataclass(frozen=True)
@@ -33,6 +48,15 @@ class Entrant:
     """Its parameter values: several sets, if `select` is to pick among them."""
     select: str | None = None
     mask: str | None = None
+    training: dict[str, Any] | None = None
+    """Changes to the motion that a scenario's networks learn from."""
+    weights: Path | None = None
+    lender: Lender | None = None
+    is_idle: bool = False
+    """It will skip every case, so nothing is trained for it."""
+
+    def learns_from(self, scenario: NamedScenario) -> Scenario:
+        return scenario.training.changed(self.training or {})
 
     def trials(self) -> list[Entrant]:
         """Each candidate on its own."""
@@ -60,15 +84,42 @@ class Lineup:
         self.metrics = read_metrics(settings.metrics + settings.extra_metrics)
         if taken := RESERVED_COLUMNS & self.metrics.keys():
             raise UserError(f"scores.csv already has a column '{min(taken)}'. Rename that metric.")
-        self.dataset = dataset = settings.dataset
-        if dataset.matrix < SMALLEST_MATRIX:
+        if (dataset := settings.dataset).matrix < SMALLEST_MATRIX:
             raise UserError(
                 f"Set dataset.matrix to {SMALLEST_MATRIX} or more: VIF needs that many."
             )
-        if any(s.scored.through_plane or s.training.through_plane for s in self.scenarios):
-            self.dataset = dataset.model_copy(update={"slab_mm": dataset.slab_mm or SLAB_MM})
+        learnt = [e.learns_from(s) for e in [*self.entrants, self.detector] for s in self.scenarios]
+        if any(motion.through_plane for motion in learnt + [s.scored for s in self.scenarios]):
+            dataset = dataset.model_copy(update={"slab_mm": dataset.slab_mm or SLAB_MM})
+        self.dataset, are_real = dataset, [s.scored.is_real for s in self.scenarios]
+        self.tested, self.training = supplies(
+            settings.model_copy(update={"dataset": dataset}),
+            tests_real=any(are_real),
+            learns_real=any(motion.is_real for motion in learnt),
+        )
+        if any(are_real):
+            self._prepare_for_real_motion(settings, all(are_real))
         self.counts = {"train": settings.n_train, "validation": settings.n_validation}
         self.counts[settings.split] = settings.n_test
+
+    def _prepare_for_real_motion(self, settings: Settings, is_all: bool) -> None:
+        """Add the controls, and for each network a second row that learns from real pairs."""
+        if settings.scoring.protocol == "paper":
+            raise UserError(
+                "Real pairs are scored where both scans show the head, which the paper's protocol "
+                "ignores. Use preset=real, or set scoring.protocol=percentile."
+            )
+        controls = [name for name in CONTROLS if name not in settings.methods]
+        rows = entrants(settings.model_copy(update={"methods": controls})) + self.entrants
+        is_futile, self.entrants = is_all and self.tested.holds_only_magnitudes, []
+        for row in rows:
+            if is_futile and row.declaration.needs_kspace:
+                self.entrants.append(replace(row, mask=None, select=None, is_idle=True))
+                continue
+            self.entrants.append(row)
+            learns_as_usual = row.declaration.is_trained and not (row.training or row.lender)
+            if learns_as_usual and self.training.division.pairs:
+                self.entrants.append(replace(row, name=row.name + ON_REAL_PAIRS, training=REAL))
 
 
 def entrants(settings: Settings) -> list[Entrant]:
@@ -92,7 +143,10 @@ def entrants(settings: Settings) -> list[Entrant]:
 def _entrants_of(
     name: str, variant: Variant, method: Declaration, settings: Settings
 ) -> Iterator[Entrant]:
+    start = _start_of(name, variant, method, settings)
     fixed = settings.parameters.get(variant.method, {}) | variant.parameters
+    if start["lender"]:
+        fixed = _lent_parameters(name, start["lender"], variant, method)
     candidates = [
         method.resolve(fixed | dict(zip(variant.sweep, values, strict=True)))
         for values in product(*variant.sweep.values())
@@ -100,7 +154,9 @@ def _entrants_of(
     title = variant.title or (method.title if name == variant.method else name)
     mask = (variant.mask or settings.mask) if method.needs("mask") else None
     if variant.select or not variant.sweep:
-        yield Entrant(name, title, variant.method, method, candidates, variant.select, mask)
+        yield Entrant(
+            name, title, variant.method, method, candidates, variant.select, mask, **start
+        )
         return
     keys = {setting: method.keys_of(setting)[0] for setting in variant.sweep}
     distinct = {digest(values): values for values in candidates}.values()
@@ -111,8 +167,60 @@ def _entrants_of(
     for number, (label, values) in enumerate(zip(labels, distinct, strict=True), 1):
         swept = label if labels.count(label) == 1 else f"{label}, no. {number}"
         yield Entrant(
-            f"{name}({swept})", f"{title} ({swept})", variant.method, method, [values], None, mask
+            f"{name}({swept})",
+            f"{title} ({swept})",
+            variant.method,
+            method,
+            [values],
+            None,
+            mask,
+            **start,
         )
+
+
+def _start_of(
+    name: str, variant: Variant, method: Declaration, settings: Settings
+) -> dict[str, Any]:
+    """Where a row's network comes from."""
+    training, weights = variant.training, variant.weights
+    if (training is not None or weights or variant.run) and not method.is_trained:
+        raise UserError(
+            f"The variant '{name}' sets training, weights or run, but {variant.method} has no "
+            "network. Remove that."
+        )
+    if isinstance(training, str):
+        if training not in settings.motion:
+            raise unknown(f"scenario for the training of '{name}':", training, settings.motion)
+        unchanged = settings.motion[training].changed({})
+        training = unchanged.for_training().model_dump(exclude={"training"})
+    if weights and not (weights.is_file() and weights.suffix.lower() in WEIGHT_FILES):
+        raise UserError(
+            f"The weights of '{name}', {weights}, are no {' or '.join(WEIGHT_FILES)} file. Pickles "
+            "are not loaded: write the state_dict with safetensors.torch.save_file."
+        )
+    lender = variant.run and Lender(StoredRun(variant.run), variant.row or variant.method)
+    return {"training": training, "weights": weights and weights.resolve(), "lender": lender}
+
+
+def _lent_parameters(
+    name: str, lender: Lender, variant: Variant, method: Declaration
+) -> dict[str, Any]:
+    entry = lender.run.entry(lender.row)
+    if entry.method != variant.method or entry.select:
+        raise UserError(
+            f"The variant '{name}' cannot borrow {lender.row} of {lender.run.folder}, which is "
+            f"another method or the winner of a sweep. Name a plain row of {variant.method}."
+        )
+    trained = method.values_of(method.resolve({}), "network", "train")
+    for setting in (*variant.parameters, *variant.sweep):
+        if trained.keys() & method.keys_of(setting):
+            raise UserError(
+                f"The variant '{name}' borrows its network, so it cannot set {setting}."
+            )
+    lent = {
+        key: value for name, value in entry.candidates[0].items() for key in method.keys_of(name)
+    }
+    return lent | variant.parameters
 
 
 def named_scenarios(settings: Settings) -> list[NamedScenario]:

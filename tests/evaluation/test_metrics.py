@@ -6,8 +6,9 @@ import torch
 from scipy import ndimage
 from skimage import metrics
 
+from mocobench.data.head import head_mask
 from mocobench.errors import UserError
-from mocobench.evaluation.protocols import head_mask, view_for_scoring
+from mocobench.evaluation.protocols import view_for_scoring
 from mocobench.evaluation.scoring import apply_metric
 from mocobench.evaluation.settings import Scoring
 from mocobench.plugins.declaration import read_metric

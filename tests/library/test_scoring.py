@@ -36,7 +36,7 @@ def test_a_flat_reference_is_refused():
         ((64, 60), {}, "on the same pixels"),
         ((64, 64), {}, "too small for VIF. Give 82 pixels"),
         ((64, 64), {"metrics": ["psrn"]}, "Did you mean 'psnr'"),
-        ((64, 64), {"metrics": ["mae"], "protocol": "mask"}, "'paper' or 'masked'"),
+        ((64, 64), {"metrics": ["mae"], "protocol": "mask"}, "'masked' or 'percentile'"),
     ],
 )
 def test_what_cannot_be_scored_is_named(shape, options, message):

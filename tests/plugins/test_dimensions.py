@@ -31,6 +31,8 @@ def test_a_built_in_method_takes_a_volume_or_says_that_it_cannot(path):
     scan = volume_scan()
     if path.stem == "corrupted":
         assert torch.equal(Method(path, {}).correct(scan, 0).image, scan.image())
+    elif path.stem == "blur":
+        assert Method(path, {}).correct(scan, 0).image.std() < scan.image().abs().std()
     else:
         with pytest.raises(Skip, match="not made for 3D"):
             Method(path, {}).correct(scan, 0, scan.measured)

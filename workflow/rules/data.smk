@@ -17,6 +17,7 @@ rule catalog:
     """Every scan, checked, with its subject and split."""
     input:
         download=launch.inputs("download"),
+        tested=launch.inputs("tested"),
     output:
         f"{WORK}/catalog/{{name}}.json",
     log:
@@ -29,7 +30,8 @@ rule catalog:
     params:
         command=launch.command,
     shell:
-        "{params.command:q} {output:q} {log:q} {threads} --download {input:q}"
+        "{params.command:q} {output:q} {log:q} {threads}"
+        " --download {input.download:q} --tested {input.tested:q}"
 
 
 rule prepare:
@@ -40,6 +42,26 @@ rule prepare:
         directory(f"{WORK}/prepare/{{name}}"),
     log:
         f"{LOGS}/prepare/{{name}}.log",
+    conda:
+        launch.of_job("conda")
+    threads: launch.workers
+    resources:
+        mem_mb=memory(2000),
+        runtime=launch.minutes,
+    params:
+        command=launch.command,
+    shell:
+        "{params.command:q} {output:q} {log:q} {threads} --catalog {input:q}"
+
+
+rule pair:
+    """The cases of real motion in one split."""
+    input:
+        catalog=launch.inputs("catalog"),
+    output:
+        directory(f"{WORK}/pair/{{name}}"),
+    log:
+        f"{LOGS}/pair/{{name}}.log",
     conda:
         launch.of_job("conda")
     threads: launch.workers

@@ -1,7 +1,8 @@
 rule train:
     """The weights of one network, for one kind of motion."""
     input:
-        stills=launch.inputs("stills"),
+        examples=launch.inputs("examples"),
+        tested=launch.inputs("tested"),
     output:
         f"{WORK}/train/{{name}}.h5",
     log:
@@ -17,4 +18,24 @@ rule train:
     params:
         command=launch.command,
     shell:
-        "{params.command:q} {output:q} {log:q} {threads} --stills {input:q}"
+        "{params.command:q} {output:q} {log:q} {threads}"
+        " --examples {input.examples:q} --tested {input.tested:q}"
+
+
+rule borrow:
+    """Another run's weights, unless they have seen a person who is tested here."""
+    input:
+        tested=launch.inputs("tested"),
+    output:
+        f"{WORK}/borrow/{{name}}.h5",
+    log:
+        f"{LOGS}/borrow/{{name}}.log",
+    conda:
+        launch.of_job("conda")
+    resources:
+        mem_mb=launch.settings.resources.memory_mb,
+        runtime=launch.minutes,
+    params:
+        command=launch.command,
+    shell:
+        "{params.command:q} {output:q} {log:q} {threads} --tested {input:q}"

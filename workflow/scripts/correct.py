@@ -14,7 +14,7 @@ from mocobench.core.case import Case
 from mocobench.core.files import read_json
 from mocobench.core.provenance import origin
 from mocobench.core.scan import Scan
-from mocobench.core.store import read_record
+from mocobench.core.store import read_fields
 from mocobench.core.stored_result import StoredResult
 from mocobench.errors import Skip
 from mocobench.plugins.method import Method
@@ -37,10 +37,10 @@ def run(
     seed: int,
     device: str,
 ) -> None:
-    winner = read_json(choice)["winner"] if choice else 0
-    model = weights[winner] if weights else None
-    corrector, training_seconds = _load(method, json.dumps(candidates[winner]), model, device)
     pair, seed = Case.load(case), method_seed(seed, family, name)
+    winner = read_json(choice)["folds"][pair.fold]["winner"] if choice else 0
+    model = weights[winner * len(weights) // len(candidates) + pair.fold] if weights else None
+    corrector, training_seconds = _load(method, json.dumps(candidates[winner]), model, device)
     mask = pair.mask if oracle else None
     if detection:
         mask = torch.as_tensor(StoredResult.load(detection).mask)
@@ -79,7 +79,7 @@ def _load(path: str, parameters: str, weights: Path | None, device: str) -> tupl
     if weights is None:
         return method, None
     method.load(weights)
-    return method, read_record(weights)["seconds"]
+    return method, read_fields(weights)["seconds"]
 
 
 def _peak_memory_mb() -> float:

@@ -35,6 +35,8 @@ class Case:
     """(*grid): the true `Scan.shots`, where the scan does not tell them. No method sees them."""
     withheld_echoes: Tensor | None = None
     """(*grid): likewise the true `Scan.echoes`."""
+    fold: int = 0
+    """Under `folds`, the one whose networks have not seen its subject."""
 
     def __post_init__(self) -> None:
         if not self.identity:
@@ -60,6 +62,7 @@ class Case:
             "subject": self.subject,
             "slice": self.slice_name,
             "identity": self.identity,
+            "fold": self.fold,
             **{MOTION + name: part for name, part in motion.items()},
             **_pack("companions", scan.companions),
             **_pack("labels", self.labels),
@@ -103,6 +106,7 @@ class Case:
                 _unpack("labels", record),
                 record.get("withheld_shots"),
                 record.get("withheld_echoes"),
+                record.get("fold", 0),
             )
 
     def _fingerprint(self) -> str:

@@ -19,6 +19,8 @@ from mocobench.physics.geometry import Spacing
 
 # So many samples a side show where the head lies.
 OUTLINE = 48
+# The k-space of a magnitude image gives that image back, with no more phase than rounding adds.
+MOST_IMAGINARY = 1e-5
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,14 @@ class Scan:
     def is_multishot(self) -> bool:
         """Whether any shot acquired several lines."""
         return len(self.shots[self.measured].unique()) < int(self.measured.sum())
+
+    @property
+    def holds_magnitudes(self) -> bool:
+        """Whether its k-space was computed from a magnitude image, and not measured."""
+        if self.order_known or len(self.kspace) > 1 or not self.measured.any():
+            return False
+        image = ifft(self.kspace[0], last_axes(self.dimensions))
+        return bool(image.imag.norm() < MOST_IMAGINARY * image.norm())
 
     @cached_property
     def coil_maps(self) -> Tensor:

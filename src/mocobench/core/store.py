@@ -29,6 +29,16 @@ def read_record(path: Path) -> dict[str, Any]:
         return json.loads(file.attrs["fields"]) | arrays
 
 
+def read_fields(path: Path) -> dict[str, Any]:
+    """All but the arrays."""
+    with reading(path), h5py.File(path, "r", locking=False) as file:
+        return json.loads(file.attrs["fields"])
+
+
 def case_names(split: str, count: int) -> list[str]:
     """A folder of slices, cases or results has a record of each name."""
     return [f"{split}-{index:04d}" for index in range(count)]
+
+
+def cases_in(folder: Path) -> list[str]:
+    return [path.stem for path in sorted(folder.glob("[!.]*.h5"))]

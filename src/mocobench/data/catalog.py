@@ -1,13 +1,16 @@
 """The checked scans of a run, with their splits: all that is needed to prepare any slice."""
 
 from collections import defaultdict
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
+from functools import cache
 from pathlib import Path
 
 from mocobench.core.files import read_json, reading, write_json
 from mocobench.data.inventory import Kind
 from mocobench.data.settings import SPLITS, DataSettings, Split
-from mocobench.data.splits import in_turns, shuffled
+from mocobench.data.splits import Division, in_turns, shuffled
+from mocobench.errors import UserError
+from mocobench.seeds import digest
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,18 @@ class Entry:
     """Its file, relative to the catalog's folder."""
     mask_checksum: str = ""
     """So that slices are prepared again when the mask is edited."""
+    still: str = ""
+    """If it holds real motion, the name of the same person's still scan."""
+    to_still: list[list[float]] | None = None
+    """The affine map from its voxels to that scan's."""
+    rating: float | None = None
+
+    def slice_name(self, number: int) -> str:
+        return f"{self.name}-{number:03d}"
+
+
+def scan_of(slice_name: str) -> str:
+    return slice_name.rpartition("-")[0]
 
 
 @dataclass(frozen=True)
@@ -39,6 +54,11 @@ class Catalog:
     """What was left out or assumed. They name files, so they are for the console alone."""
     folder: Path | None
     entries: list[Entry]
+    division: Division = field(default_factory=Division)
+    folds: list[dict[str, Split]] = field(default_factory=list)
+    """Each subject's split in each fold. The entries then say `test` if any fold does."""
+    marks: dict[str, list[str]] = field(default_factory=dict)
+    """By subject, digests of all that would show the same person in another catalog."""
 
     @property
     def subjects(self) -> dict[str, int | None]:
@@ -54,15 +74,64 @@ class Catalog:
     def checksums(self) -> dict[str, str]:
         return {entry.name: entry.checksum for entry in self.entries}
 
-    def available(self, split: str) -> int | None:
+    def marks_of(self, *splits: str) -> set[str]:
+        subjects = {entry.subject for entry in self.entries if entry.split in splits}
+        return {*subjects, *(mark for name in subjects for mark in self.marks.get(name, ()))} | {
+            digest(entry.checksum) for entry in self.entries if entry.subject in subjects
+        }
+
+    def for_fold(self, fold: int) -> Catalog:
+        if not self.folds:
+            return self
+        entries = [replace(entry, split=self.folds[fold][entry.subject]) for entry in self.entries]
+        return replace(self, entries=entries, folds=[])
+
+    def locate(self, case: str, fold: int = 0) -> tuple[Catalog, str, int]:
+        """The catalog, split and index of a named case. The folds take turns in validation."""
+        split, number = case.split("-")
+        if split == "test" or not self.folds:
+            return self, split, int(number)
+        index, fold = (
+            divmod(int(number), len(self.folds)) if split != "train" else (int(number), fold)
+        )
+        return self.for_fold(fold), split, index
+
+    def fold_of(self, case: str, subject: str) -> int:
+        """The fold whose networks correct a named case."""
+        split, number = case.split("-")
+        if split == "validation" and self.folds:
+            return int(number) % len(self.folds)
+        testing = (n for n, splits in enumerate(self.folds) if splits[subject] == split == "test")
+        return next(testing, 0)
+
+    def available(self, split: str, moving: bool = False) -> int | None:
         """How many distinct slices a split has, or None for the endless phantom."""
         if self.settings.synthetic:
             return None
-        return sum(len(entry.slices) for entry in self.entries if entry.split == split)
+        return sum(len(entry.slices) for entry in self._of(split, moving))
 
-    def order(self, split: str) -> list[tuple[Entry, int]]:
+    def count(self, split: str, wanted: int, moving: bool = False) -> int:
+        """How many cases a split gets. All scenarios have as many, and no real pair comes twice."""
+        if split == "validation" and self.folds:
+            each = (self.for_fold(fold).count(split, wanted) for fold in range(len(self.folds)))
+            return len(self.folds) * min(each)
+        if split == "test" and self.division.tests_all:
+            wanted = max(wanted, self.subjects[split] or 0)
+        if moving or (split != "train" and self.division.pairs):
+            wanted = min(wanted, self.available(split, moving=True) or 0)
+        if not wanted or self.available(split) == 0:
+            raise UserError(
+                f"{self.folder or 'The phantom'} has no {'real pair' if not wanted else 'scan'} "
+                f"for {split}. Add people, or change dataset.split or the manifest's splits."
+            )
+        return wanted
+
+    def _of(self, split: str, moving: bool) -> list[Entry]:
+        return [e for e in self.entries if e.split == split and bool(e.still) == moving]
+
+    def order(self, split: str, moving: bool = False) -> list[tuple[Entry, int]]:
         """Every (scan, slice) of a split, going round the subjects, then round their scans."""
-        entries = {entry.name: entry for entry in self.entries if entry.split == split}
+        entries = {entry.name: entry for entry in self._of(split, moving)}
         queues = defaultdict(list)
         for name in shuffled(entries, self.seed):
             entry = entries[name]
@@ -80,4 +149,12 @@ class Catalog:
             fields["settings"] = DataSettings(**fields["settings"])
             fields["folder"] = fields["folder"] and Path(fields["folder"])
             fields["entries"] = [Entry(**entry) for entry in fields["entries"]]
+            fields["division"] = Division(**fields.get("division", {}))
             return cls(**fields)
+
+
+@cache
+def load_moved(path: Path, folder: str | None) -> Catalog:
+    """A catalog whose scans now lie in `folder`, which may have been renamed since."""
+    catalog = Catalog.load(path)
+    return replace(catalog, folder=Path(folder)) if folder else catalog

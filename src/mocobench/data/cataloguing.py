@@ -1,35 +1,38 @@
-"""From checked scans to a catalog: subjects, pseudonyms, splits and a description."""
+"""From checked scans to a catalog: subjects, pseudonyms and splits."""
 
 from collections import defaultdict
 from pathlib import Path
 
 from mocobench.data.catalog import Catalog, Entry
+from mocobench.data.description import UNLIKE, describe_phantom, describe_scans
 from mocobench.data.downloads import download
 from mocobench.data.draft import offer_draft
-from mocobench.data.inventory import find_manifest, user_folder
-from mocobench.data.naming import IXI_NAME, M4RAW_NAME, UNKNOWN_CONTRAST
-from mocobench.data.people import Unsettled, settle_people
+from mocobench.data.inventory import find_manifest, some, user_folder
+from mocobench.data.people import Unsettled, lasting_marks, settle_people
 from mocobench.data.settings import DataSettings, Split
-from mocobench.data.sources import PHANTOM_CONTRASTS, PHANTOM_CREDIT, SOURCES, Source
-from mocobench.data.splits import split_subjects
+from mocobench.data.sources import PHANTOM_CONTRASTS
+from mocobench.data.splits import Division, split_in_folds, split_subjects
 from mocobench.data.survey import Found, Survey
 from mocobench.errors import UserError, unknown
 from mocobench.seeds import digest
 
-_COMBINATIONS = {
-    "adaptive": "coils combined adaptively with their phase kept",
-    "paper": "coils combined as in the paper, which loses the true phase",
-}
+NO_PAIRS = (
+    "No scan has a still one to be scored against. Keep the names of MR-ART or ds004332, or name "
+    "each moving scan's still one in the column 'reference' of a manifest.csv."
+)
+People = dict[str, list[Found]]
 
 
-def build_catalog(settings: DataSettings, seed: int, spare: Path = Path()) -> Catalog:
+def build_catalog(
+    settings: DataSettings, seed: int, spare: Path = Path(), division: Division | None = None
+) -> Catalog:
     """Fetch the scans if need be, check every file, and split the subjects.
 
     A draft manifest goes to `spare` if the scans' folder is read-only.
     """
     if settings.synthetic:
         return catalogue_phantom(settings, seed)
-    return catalogue_scans(settings, seed, spare)
+    return catalogue_scans(settings, seed, spare, division or Division())
 
 
 def catalogue_phantom(settings: DataSettings, seed: int) -> Catalog:
@@ -39,45 +42,93 @@ def catalogue_phantom(settings: DataSettings, seed: int) -> Catalog:
     for contrast in contrasts:
         if contrast not in PHANTOM_CONTRASTS:
             raise unknown("phantom contrast", contrast, PHANTOM_CONTRASTS)
-    description = (
-        f"Synthetic phantom heads ({', '.join(contrasts)}), {settings.matrix} × {settings.matrix}, "
-        f"one slice each at {_heights(settings)}. Made from the {PHANTOM_CREDIT}."
-    )
-    return Catalog(settings, seed, description, [], None, [])
+    return Catalog(settings, seed, describe_phantom(settings, contrasts), [], None, [])
 
 
-def catalogue_scans(settings: DataSettings, seed: int, spare: Path) -> Catalog:
+def catalogue_scans(settings: DataSettings, seed: int, spare: Path, division: Division) -> Catalog:
     folder = user_folder(settings) or download(settings.source)
-    survey = Survey(folder, settings)
+    survey = Survey(folder, settings, division.pairs)
     manifest = find_manifest(settings, folder)
     survey.run(manifest)
-    people, notes = _scans_by_subject(survey, manifest, spare), survey.notes
-    fixed = {subject: _fixed_split(subject, scans) for subject, scans in people.items()}
+    people = _scans_by_subject(survey, manifest, spare)
     try:
-        splits = split_subjects(fixed, settings.split, seed)
+        folds = _divide(people, settings, seed, division)
     except UserError as error:
-        raise UserError("\n".join([f"{folder}: {error}", *notes])) from None
+        raise UserError("\n".join([f"{folder}: {error}", *survey.notes])) from None
+    maps, doubts = _register(survey) if division.pairs else ({}, [])
 
-    entries = []
+    # A hash of a name or a patient number could be undone by guessing; one of a scan cannot.
+    pseudonyms = {
+        subject: "s" + digest("subject", min(s.checksum for s in scans if not s.still))[:8]
+        for subject, scans in people.items()
+    }
+    entries, marks = [], {}
     for subject, scans in people.items():
-        # A hash of a name or a patient number could be undone by guessing; one of a scan cannot.
-        pseudonym = "s" + digest("subject", min(scan.checksum for scan in scans))[:8]
-        split = splits[subject]
+        pseudonym, splits = pseudonyms[subject], [fold[subject] for fold in folds]
+        split: Split = "test" if "test" in splits else splits[0]
+        marks[pseudonym] = sorted({digest(mark) for scan in scans for mark in lasting_marks(scan)})
         for scan in scans:
             slices = scan.slices
             if settings.slice_choice == "paper" and not scan.row.slices:
-                slices = [slices[0 if split == "test" else 1]]
-            name = f"{pseudonym}-{scan.checksum[:8]}"
+                slices = slices[:1] if split == "test" else slices[-1:]
+            still = f"{pseudonym}-{scan.still.checksum[:8]}" if scan.still else ""
             entries.append(
                 Entry(
-                    name, pseudonym, scan.contrast, split, scan.kind, scan.files, slices,
-                    scan.checksum, scan.lesion_mask, scan.mask_checksum,
+                    f"{pseudonym}-{scan.checksum[:8]}", pseudonym, scan.contrast, split, scan.kind,
+                    scan.files, slices, scan.checksum, scan.lesion_mask, scan.mask_checksum, still,
+                    maps.get(scan.label), scan.rating,
                 )
             )  # fmt: skip
-    return Catalog(settings, seed, _describe(settings, survey.scans), notes, folder, entries)
+    description, notes = describe_scans(settings, survey.scans), survey.notes
+    if doubts:
+        description += f" In {len(doubts)} of {len(maps)} pairs, the scans {UNLIKE}"
+        notes.append(f"{some(doubts)} and the still scans {UNLIKE}")
+    named = [{pseudonyms[subject]: split for subject, split in fold.items()} for fold in folds]
+    named = named if len(folds) > 1 else []
+    return Catalog(settings, seed, description, notes, folder, entries, division, named, marks)
 
 
-def _scans_by_subject(survey: Survey, manifest: Path | None, spare: Path) -> dict[str, list[Found]]:
+def refuse_shared_people(training: Catalog, tested: Catalog) -> None:
+    marks = tested.marks_of("test")
+    shared = [
+        entry.files[0]
+        for entry in training.entries
+        if entry.split != "test" and marks.intersection(training.marks[entry.subject])
+    ]
+    if shared:
+        raise UserError(
+            f"In train_data, {some(shared)} show people who are tested too. Take them out of one "
+            "folder. If only their labels are alike, give them others in a manifest."
+        )
+
+
+def _divide(
+    people: People, settings: DataSettings, seed: int, division: Division
+) -> list[dict[str, Split]]:
+    """Each fold's splits."""
+    fixed = {subject: _fixed_split(subject, scans) for subject, scans in people.items()}
+    if division.folds > 1 and any(fixed.values()):
+        raise UserError("The manifest fixes splits, and so would `folds`. Leave out one of them.")
+    if division.pairs:
+        unpaired = [name for name, scans in people.items() if not any(s.still for s in scans)]
+        if len(unpaired) == len(people):
+            raise UserError(NO_PAIRS)
+        fixed |= dict.fromkeys((name for name in unpaired if not fixed[name]), "train")
+    if division.folds > 1:
+        return split_in_folds(fixed, settings.split, seed, division.folds)
+    return [split_subjects(fixed, division.shares(settings.split), seed)]
+
+
+def _register(survey: Survey) -> tuple[dict[str, list[list[float]]], list[str]]:
+    """Each moving scan's map to its still one, and the scans that hardly resemble theirs."""
+    from mocobench.data.pair_survey import register_pairs  # Other catalogs need no torch.
+
+    alignments = register_pairs(survey)
+    doubts = [label for label, alignment in alignments.items() if alignment.is_doubtful]
+    return {label: alignment.to_still for label, alignment in alignments.items()}, doubts
+
+
+def _scans_by_subject(survey: Survey, manifest: Path | None, spare: Path) -> People:
     try:
         subjects = settle_people(survey.scans)
     except Unsettled as reason:
@@ -90,6 +141,11 @@ def _scans_by_subject(survey: Survey, manifest: Path | None, spare: Path) -> dic
         raise UserError("\n".join([*survey.notes, problem, advice])) from None
     people = defaultdict(list)
     for scan in survey.scans:
+        if scan.still and subjects[scan.still.label] != subjects[scan.label]:
+            raise UserError(
+                f"In {survey.folder}, {scan.label} and its reference {scan.still.label} are of "
+                "two subjects. Give both one label in the manifest's subject column."
+            )
         people[subjects[scan.label]].append(scan)
     return people
 
@@ -103,46 +159,3 @@ def _fixed_split(subject: str, scans: list[Found]) -> Split | None:
             "people apart in a subject column."
         )
     return next(iter(lines), None)
-
-
-def _describe(settings: DataSettings, scans: list[Found]) -> str:
-    source = _public_source(scans)
-    title = source.title if source else " and ".join(sorted({scan.format for scan in scans}))
-    contrasts = ", ".join(sorted({scan.contrast for scan in scans}))
-    contrasts = contrasts.replace(UNKNOWN_CONTRAST, "unnamed contrast")
-    choices = set()
-    for scan in scans:
-        if scan.row.slices:
-            choices.add("slices named in a manifest")
-        elif settings.slice_choice == "paper":
-            choices.add("one slice per scan (the first for testing, else the second)")
-        else:
-            most = f"up to {settings.slices_per_scan} " if settings.slices_per_scan else ""
-            choices.add(f"{most}slices at {_heights(settings)} of each scan")
-    facts = [f"{settings.matrix} × {settings.matrix}", *sorted(choices)]
-    if settings.min_width:
-        facts.append(f"without scans under {settings.min_width} pixels wide")
-    if scans[0].kind in ("HDF5", "twix"):
-        if settings.crop:
-            facts.append(f"cropped to the central {settings.crop} pixels")
-        facts.append(f"measured k-space, {_COMBINATIONS[settings.coil_combination]}")
-    else:
-        facts.append("k-space synthesised from magnitude images")
-    if settings.phase_axis:
-        facts.append(f"{settings.phase_axis} phase encoding")
-    credit = f" Credit: {source.credit}." if source else ""
-    return f"Real {title} scans ({contrasts}), {', '.join(facts)}.{credit}"
-
-
-def _heights(settings: DataSettings) -> str:
-    return "{:.0%} to {:.0%} of the height".format(*settings.height)
-
-
-def _public_source(scans: list[Found]) -> Source | None:
-    """The data set that the scans are from, so that a user's own copy keeps its credit."""
-    names = [scan.file_name for scan in scans]
-    if all(scan.checksum in SOURCES["open-ms"].files.values() for scan in scans):
-        return SOURCES["open-ms"]
-    if all(map(M4RAW_NAME.fullmatch, names)):
-        return SOURCES["m4raw"]
-    return SOURCES["ixi"] if all(map(IXI_NAME.match, names)) else None

@@ -4,12 +4,16 @@ import csv
 import io
 import re
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 
 from mocobench.data.inventory import DRAFT_NAME, MANIFEST_NAME
 from mocobench.data.manifest import COLUMNS
 from mocobench.data.people import guess_people
 from mocobench.data.survey import Found
+
+# The later columns are there only if the user's own manifest filled them.
+ALWAYS_SHOWN = 5
 
 
 def offer_draft(scans: Sequence[Found], folder: Path, spare: Path, manifest: Path | None) -> str:
@@ -50,8 +54,7 @@ def _draft(scans: Sequence[Found]) -> bytes:
     subjects = guess_people(scans)
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    columns = len(COLUMNS) - (not any(scan.row.lesion_mask for scan in scans))
-    writer.writerow(COLUMNS[:columns])
+    rows = []
     for scan in sorted(scans, key=lambda scan: (subjects[scan.label], scan.label)):
         is_text = re.match(r"[^\W\d]|\w.*[a-z]{2}", scan.label, re.IGNORECASE)
         file = scan.label if is_text else f"./{scan.label}"
@@ -60,6 +63,10 @@ def _draft(scans: Sequence[Found]) -> bytes:
         slices = " ".join(map(str, scan.row.slices))
         contrast = scan.row.contrast.lstrip("=+-@")
         mask = scan.lesion_mask and f"./{scan.lesion_mask}"
-        writer.writerow([file, subject, scan.row.split, slices, contrast, mask][:columns])
+        reference = scan.row.reference and f"./{scan.row.reference}"
+        rating = "" if scan.row.rating is None else f"{scan.row.rating:g}"
+        rows.append([file, subject, scan.row.split, slices, contrast, mask, reference, rating])
+    shown = [n < ALWAYS_SHOWN or any(row[n] for row in rows) for n in range(len(COLUMNS))]
+    writer.writerows(compress(row, shown) for row in [COLUMNS, *rows])
     # Excel reads accents rightly only after a byte-order mark.
     return text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig", "replace")

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from mocobench.core.files import files_in
+from mocobench.data.pair_names import RATINGS
 from mocobench.data.settings import DataSettings
 from mocobench.errors import UserError
 
@@ -46,9 +47,10 @@ def check_sources(settings: DataSettings) -> None:
 
 
 def telling_files(folder: Path) -> list[str]:
-    """The files that a catalog depends on: the scans, their sidecars and the manifest."""
+    """The files that a catalog depends on: the scans, their sidecars, and tables."""
     listing = list_folder(folder)
-    others = (name for name in listing.others if name.lower().endswith((".json", MANIFEST_NAME)))
+    endings = (".json", MANIFEST_NAME, RATINGS)
+    others = (name for name in listing.others if name.lower().endswith(endings))
     return [*listing.scans, *others]
 
 

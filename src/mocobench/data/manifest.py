@@ -1,4 +1,4 @@
-"""The CSV file in which a user names each scan's subject, split, slices, contrast and mask."""
+"""The CSV file in which a user says who and what each scan shows, and how to use it."""
 
 import re
 from dataclasses import dataclass
@@ -7,12 +7,13 @@ from pathlib import Path, PureWindowsPath
 from unicodedata import normalize
 
 from mocobench.data.formats.volume import MAX_SLICES
-from mocobench.data.naming import contrast_name
+from mocobench.data.naming import contrast_name, is_no_label
+from mocobench.data.pair_names import parse_rating
 from mocobench.data.settings import SPLITS, Split
 from mocobench.data.spreadsheet import read_cells
 from mocobench.errors import UserError, unknown
 
-COLUMNS = ("file", "subject", "split", "slices", "contrast", "lesion_mask")
+COLUMNS = ("file", "subject", "split", "slices", "contrast", "lesion_mask", "reference", "rating")
 _SPLIT_NAMES: dict[str, Split] = {name: name for name in SPLITS}
 _SPLIT_NAMES |= {"training": "train", "val": "validation", "valid": "validation", "testing": "test"}
 
@@ -28,6 +29,9 @@ class Row:
     contrast: str = ""
     line: int = 0
     lesion_mask: str = ""
+    reference: str = ""
+    """The still scan of the same person, if this one holds real motion."""
+    rating: float | None = None
 
 
 def read_manifest(path: Path) -> tuple[list[Row], list[str]]:
@@ -69,7 +73,9 @@ def _check_header(header: list[str]) -> None:
 
 
 def _parse_row(cells: dict[str, str], line: int) -> Row:
-    file, subject, split, slices, contrast, mask = (cells.get(name, "") for name in COLUMNS)
+    file, subject, split, slices, contrast, mask, reference, rating = (
+        cells.get(name, "") for name in COLUMNS
+    )
     if not file:
         raise UserError("The row names no file. Fill it in or remove it.")
     if split and split.lower() not in _SPLIT_NAMES:
@@ -83,6 +89,8 @@ def _parse_row(cells: dict[str, str], line: int) -> Row:
         contrast_name(contrast),
         line,
         mask and comparable(mask),
+        "" if is_no_label(reference) else comparable(reference),
+        parse_rating(rating),
     )
 
 

@@ -27,6 +27,8 @@ Marks = dict[str, set[str]]
 
 _BIDS_SUBJECT = re.compile(r"(?<![a-z0-9])sub-[a-z0-9]+")
 _VISIT_SUFFIX = re.compile(rf"(?<=\d)(?:[a-c]|(?:v|visit|ses|tp)\d+|{VISIT_WORDS})$")
+# Every study has a first subject, but few share a longer number.
+_TELLING_LABEL = re.compile(r"[1-9]\d{3}|\d{5}|sub-[a-z]+[1-9]\d\d")
 # Anonymisers write dates up to this one in place of the real date of birth.
 _LAST_DUMMY_DATE = "19010101"
 
@@ -53,15 +55,27 @@ def guess_people(scans: Sequence[Found]) -> dict[str, str]:
         if words := "".join(telling_words(_own_id(scan))):
             headers[scan.label].add(f"words {words}")
     on_all = set.intersection(*headers.values())
-    marks, names = {}, {}
+    marks, names, stills = {}, {}, {scan.still.label for scan in scans if scan.still}
     for number, scan in enumerate(scans, 1):
         in_path = {*_bids_names(scan), hints[scan.label].person} - {""}
         in_path = {_VISIT_SUFFIX.sub("", name) for name in in_path}
         found = set(map(label_key, in_path)) | (headers[scan.label] - on_all)
+        if scan.label in stills or scan.still:
+            found.add(f"pair {(scan.still or scan).label}")
         marks[scan.label] = found or {without_contrasts(scan.label)}
         has_own_id = f"id {label_key(scan.patient.id)}" in found
         names[scan.label] = in_path or {scan.patient.id if has_own_id else f"person{number}"}
     return _name_groups(_join(marks), names)
+
+
+def lasting_marks(scan: Found) -> set[str]:
+    """What would point to the same person in any other folder, as `sub-01` would not."""
+    named = _open_ms_names(scan) | _m4raw_names(scan) | _ixi_names(scan) | _fastmri_names(scan)
+    labels = {scan.row.subject} if scan.row.subject else _bids_names(scan) | {_own_id(scan)}
+    marks = {scan.checksum, *named}
+    marks |= {label_key(label) for label in labels if _TELLING_LABEL.search(label)}
+    header = {m for m in _header_marks([scan])[scan.label] if m.startswith(("name", "born"))}
+    return marks | {" ".join(sorted(header))} if len(header) == 2 else marks
 
 
 def _by_manifest(scans: Sequence[Found]) -> dict[str, str]:

@@ -131,7 +131,7 @@ def _magnitude_slices(
         masks = (torch.from_numpy(plane >= 0.5).float() for plane in mask.read_finite(numbers))
     for number, slab, lesions in zip(numbers, slabs, masks, strict=True):
         images = torch.from_numpy(np.stack([planes[neighbour] for neighbour in slab]))
-        names = (digest(entry.checksum, number), _slice_name(entry, number), entry.subject)
+        names = (digest(entry.checksum, number), entry.slice_name(number), entry.subject)
         anatomy = _Anatomy(images, volume.spacing, volume.step, lesions)
         yield _synthesise(catalog, *names, entry.contrast, anatomy)
 
@@ -199,7 +199,7 @@ def _raw_slice(settings: DataSettings, entry: Entry, volume: RawVolume, number: 
     layout = (volume.transposed, volume.upside_down, [round(step, 6) for step in spacing])
     preparation = (grid, settings.matrix, settings.coil_combination)
     return Slice(
-        _slice_name(entry, number),
+        entry.slice_name(number),
         entry.subject,
         entry.contrast,
         (image / peak).numpy(),
@@ -212,7 +212,3 @@ def _raw_slice(settings: DataSettings, entry: Entry, volume: RawVolume, number: 
         slab_step=volume.step if settings.slab_mm else 0.0,
         identity=digest(entry.checksum, number, layout, preparation),
     )
-
-
-def _slice_name(entry: Entry, number: int) -> str:
-    return f"{entry.name}-{number:03d}"

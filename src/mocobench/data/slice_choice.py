@@ -20,9 +20,12 @@ class WrongRow(UserError):
 
 
 def choose_slices(
-    volume: Volume, settings: DataSettings, listed: Sequence[int]
+    volume: Volume, settings: DataSettings, listed: Sequence[int], is_truth: bool = True
 ) -> tuple[list[int], bool]:
-    """The slices to use, and whether any was passed over as air. `listed` are a manifest's."""
+    """The slices to use, and whether any was passed over as air. `listed` are a manifest's.
+
+    Only a scan that is no ground truth may be undersampled.
+    """
     if isinstance(volume, RawVolume) and volume.stacks > 1:
         raise NotAScan("It holds several contrasts or repetitions. Export one to a file.")
     if max(listed, default=0) >= volume.slices:
@@ -31,7 +34,7 @@ def choose_slices(
             f"{volume.slices - 1}. Mend that row."
         )
     candidates = list(listed) or _candidates(volume, settings)
-    anatomical = _find_anatomy(volume, candidates)
+    anatomical = _find_anatomy(volume, candidates if is_truth else [])
     usable = [index for index in candidates if index in anatomical]
     if air := sorted(set(listed) - anatomical):
         raise WrongRow(f"The manifest asks for slice {air[0]}, which is air. Mend that row.")
@@ -55,11 +58,11 @@ def _candidates(volume: Volume, settings: DataSettings) -> list[int]:
     return [last - height if volume.descending else height for height in range(low, high + 1)]
 
 
-def _find_anatomy(volume: Volume, candidates: list[int]) -> set[int]:
+def _find_anatomy(volume: Volume, fully_sampled: list[int]) -> set[int]:
     """The slices that are not air. Finding them reads, and so checks, the whole file."""
     images, is_raw = [], isinstance(volume, RawVolume)
     for index, values in enumerate(volume.read_all()):
-        if is_raw and index in candidates:
+        if is_raw and index in fully_sampled:
             _check_fully_sampled(values)
         images.append(np.sqrt(coarse_power(values, PREVIEW_SIZE)) if is_raw else values)
     if (anatomical := slices_with_anatomy(images)) and not is_raw:

@@ -36,6 +36,7 @@ class Slice:
     """A digest of its source and of how it was prepared. Left out, one of its arrays as given."""
     lesions: np.ndarray | None = None
     """Flags on the pixels of `image`, where they are known."""
+    fold: int = 0
 
     def __post_init__(self) -> None:
         if not self.identity:

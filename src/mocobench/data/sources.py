@@ -84,3 +84,25 @@ SOURCES = {
         Mirror("https://www.nitrc.org/ir", "ixi", "-T2.nii.gz"),
     ),
 }
+
+PAIR_CREDITS = {
+    r"sub-\d{6}_acq-(standard|headmotion[12])_": "MR-ART, ds004173; Nárai et al. 2022; CC0",
+    r"sub-\d\d_acq-\w+pmc(on|off)_": "OpenNeuro ds004332; Ganz and Eichhorn; CC0",
+}
+"""By the start of their files' names."""
+
+_EQUALISED_COPY = """
+09deff7d 0b585a29 0e94702e 1b21372a 3444cbcd 3608b5d7 3841e68a 3ed730e5 57d883b4 65736aae 74c86517
+7a6073f1 7b916257 88485151 947a88ac 95cecb81 97193879 987f6d41 9d74293b 9e32420c 9fe9746d aa92a8ff
+ad995d89 ae536d7e b07060f0 b6414d54 b7f65d07 cecfad45 d060e8bd d269af10 dd0f574d e04f0ff1 e27414f9
+ec0715d8 ec45f132 ee997b4d
+"""
+EQUALISED_COPY = tuple(_EQUALISED_COPY.split())
+"""The starts of the checksums of a copy of ds003639, whose limits every table must state."""
+EQUALISED_COPY_LIMITS = (
+    "The pixels are a third party's copy (DariusBotusanu/MRI-Blur-Classification), taken from its "
+    "names to be of OpenNeuro ds003639 (Pardoe and Martin; CC0). It has 20 sagittal slices of each "
+    "scan, corrected for bias, scaled to 8 bits and histogram-equalised slice by slice, "
+    "differently in a person's two scans, which are also defaced with different masks. So these "
+    "scores rank methods, but give no absolute PSNR."
+)

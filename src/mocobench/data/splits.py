@@ -2,12 +2,31 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import zip_longest
+from typing import Literal
 
 from mocobench.data.inventory import some
 from mocobench.data.settings import SPLITS, Split
 from mocobench.errors import UserError
 from mocobench.seeds import digest
+
+
+@dataclass(frozen=True)
+class Division:
+    """What a run wants of one source of scans."""
+
+    use: Literal["both", "training", "testing"] = "both"
+    folds: int = 1
+    tests_all: bool = False
+    """Whether every test subject gets a case, however few cases were asked for."""
+    pairs: bool = False
+    """Whether scans with real motion are wanted."""
+
+    def shares(self, shares: Sequence[float]) -> Sequence[float]:
+        training, validation, _ = shares
+        by_use = {"both": shares, "training": (training or 1, validation, 0), "testing": (0, 0, 1)}
+        return by_use[self.use]
 
 
 def shuffled[T](items: Iterable[T], *seed: object) -> list[T]:
@@ -42,3 +61,19 @@ def split_subjects(
             "each file's subject and split in a manifest.csv."
         )
     return splits
+
+
+def split_in_folds(
+    subjects: Mapping[str, Split | None], shares: Sequence[float], seed: int, folds: int
+) -> list[dict[str, Split]]:
+    """The splits of each fold. A subject that has no split yet is tested in just one of them."""
+    free = shuffled((subject for subject, split in subjects.items() if not split), "split", seed)
+    if len(free) < folds:
+        raise UserError(f"{len(free)} subjects are too few for {folds} folds. Set fewer folds.")
+    others = Division("training").shares(shares)
+    return [
+        split_subjects(
+            {**subjects, **dict.fromkeys(free[fold::folds], "test")}, others, seed + fold
+        )
+        for fold in range(folds)
+    ]

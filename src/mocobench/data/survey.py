@@ -26,6 +26,8 @@ from mocobench.data.inventory import (
     some,
 )
 from mocobench.data.manifest import COLUMNS, Row, comparable, read_manifest
+from mocobench.data.naming import without_extension
+from mocobench.data.pair_names import RATINGS, pairs_by_name, read_ratings
 from mocobench.data.settings import DataSettings
 from mocobench.data.slice_choice import WrongRow, choose_slices
 from mocobench.data.sources import GHOSTED
@@ -57,6 +59,9 @@ class Found:
     """The labels of its exact copies."""
     lesion_mask: str = ""
     mask_checksum: str = ""
+    still: Found | None = None
+    """The still scan of the same person, if this one holds real motion."""
+    rating: float | None = None
 
     @property
     def label(self) -> str:
@@ -72,8 +77,9 @@ class Found:
 class Survey:
     folder: Path
     settings: DataSettings
+    with_pairs: bool = False
     scans: list[Found] = field(default_factory=list)
-    """Those that are fit to be ground truth."""
+    """Those that are fit to be ground truth, and `with_pairs` the moving ones that have such."""
     unwanted: list[Found] = field(default_factory=list)
     """Those that only the settings leave out."""
     faults: list[str] = field(default_factory=list)
@@ -81,6 +87,10 @@ class Survey:
     """Files by the reason why they are not used."""
     masks: dict[str, str] = field(default_factory=dict)
     """The file behind each mask that the manifest names."""
+    references: dict[str, list[str]] = field(default_factory=dict)
+    """The files behind each reference that the manifest names."""
+    still_files: dict[str, list[str]] = field(default_factory=dict)
+    """By the label of each scan that holds real motion. It may have none."""
 
     @property
     def notes(self) -> list[str]:
@@ -102,13 +112,14 @@ class Survey:
     def run(self, manifest: Path | None) -> None:
         listing = list_folder(self.folder)
         for name in listing.others:
-            if name.lower() not in (MANIFEST_NAME, DRAFT_NAME):
+            if name.lower() not in (MANIFEST_NAME, DRAFT_NAME, RATINGS):
                 self.left_out[f"It is not a scan in {KINDS_IN_WORDS} format."].append(name)
         kinds = listing.scans
         rows = self._match_rows(manifest, kinds) if manifest else {}
         kinds = {name: kind for name, kind in kinds.items() if name not in self.masks.values()}
         groups = self._group(kinds, rows)
         _refuse_mixed_kinds(self.folder, {files[0]: kinds[files[0]] for files in groups})
+        self._find_moving(groups, rows)
         first_with: dict[str, Found] = {}
         for files in tqdm(groups, "Checking scans", unit="scan", delay=2):
             kind = kinds[files[0]]
@@ -118,13 +129,48 @@ class Survey:
                     first.copies.append(scan.label)
                     raise NotAScan(f"It is a copy of {first.label}.")
                 self.scans.append(scan)
+        self.refuse_faults()
+        if self.with_pairs:
+            self._join_pairs()
+        if not self.scans:
+            raise UserError("\n".join([f"No scan in {self.folder} can be used.", *self.notes]))
+
+    def refuse_faults(self) -> None:
         if self.faults:
             raise UserError(
                 f"Some scans in {self.folder} cannot be used. Mend these, or move them away:\n"
                 + "\n".join(f"- {fault}" for fault in self.faults)
             )
-        if not self.scans:
-            raise UserError("\n".join([f"No scan in {self.folder} can be used.", *self.notes]))
+
+    def _find_moving(self, groups: list[list[str]], rows: dict[str, Row]) -> None:
+        for moving, still in pairs_by_name(files[0] for files in groups).items():
+            self.still_files[moving] = [still] if still else []
+        for files in groups:
+            if reference := _row_of(files, rows).reference:
+                self.still_files[files[0]] = self.references.get(reference, [])
+
+    def _join_pairs(self) -> None:
+        ratings = read_ratings(self.folder)
+        by_file = {name: scan for scan in self.scans for name in (*scan.files, *scan.copies)}
+        for scan in self.scans.copy():
+            in_set = ratings.get(without_extension(scan.file_name))
+            scan.rating = in_set if scan.row.rating is None else scan.row.rating
+            if scan.label not in self.still_files:
+                continue
+            stills = {
+                by_file[name].label for name in self.still_files[scan.label] if name in by_file
+            }
+            if not stills:
+                self.scans.remove(scan)
+                self.left_out["It holds real motion, and has no still scan."].append(scan.label)
+            elif len(stills) > 1 or stills <= self.still_files.keys():
+                self.faults.append(
+                    f"{scan.label}: Its reference is {some(sorted(stills))}. Name one scan, which "
+                    "has no reference itself."
+                )
+            else:
+                scan.still = by_file[stills.pop()]
+        self.refuse_faults()
 
     def _match_rows(self, manifest: Path, kinds: dict[str, Kind]) -> dict[str, Row]:
         """The row of each file. A row names a file, or a folder of them."""
@@ -158,6 +204,15 @@ class Survey:
             elif earlier := next((rows[name] for name in files if name in rows), None):
                 self.faults.append(f"{where} is also on line {earlier.line}. Keep one row.")
             rows |= dict.fromkeys(files, row)
+        for row in (row for row in listed if row.reference):
+            self.references[row.reference] = files = files_of(row.reference)
+            if not files:
+                self.faults.append(
+                    f"{manifest.name}, line {row.line}: {row.reference} is no scan here. Give the "
+                    "reference's path within the folder."
+                )
+            implied = Row(row.reference, row.subject, row.split, (), row.contrast, row.line)
+            rows = dict.fromkeys(files, implied) | rows
         return rows
 
     def _group(self, kinds: dict[str, Kind], rows: dict[str, Row]) -> list[list[str]]:
@@ -185,7 +240,8 @@ class Survey:
         volume = open_volume(kind, paths, self.settings.phase_axis)
         patient = Patient(volume.subject, volume.patient_name, volume.birth_date)
         scan = Found(kind, volume.format, files, row, patient, row.contrast or volume.contrast)
-        if reason := self._why_unwanted(scan.contrast, volume.shape):
+        is_still = scan.label not in self.still_files
+        if reason := self._why_unwanted(scan.contrast, volume.shape, is_still):
             self.unwanted.append(scan)
             raise NotAScan(reason)
         scan.checksum, scan.lesion_mask = _checksum(paths), self.masks.get(row.lesion_mask, "")
@@ -197,8 +253,8 @@ class Survey:
         # This reads every slice, so a catalog that was cut short must not do it again.
         settings = self.settings.model_dump(exclude={"folder", "manifest", "split", "matrix"})
         scan.slices, has_air = JOURNAL.recall(
-            (_own_code(), scan.checksum, settings, row.slices),
-            lambda: choose_slices(volume, self.settings, row.slices),
+            (own_code(), scan.checksum, settings, row.slices, is_still),
+            lambda: choose_slices(volume, self.settings, row.slices, is_still),
         )
         if has_air:
             self.left_out["They hold only air."].append(f"slices of {scan.label}")
@@ -212,7 +268,9 @@ class Survey:
         except UserError as error:
             raise WrongRow(error) from None
 
-    def _why_unwanted(self, contrast: str, shape: tuple[int, int]) -> str | None:
+    def _why_unwanted(self, contrast: str, shape: tuple[int, int], is_still: bool) -> str | None:
+        if not (is_still or self.with_pairs):
+            return "It holds real motion, so it is no ground truth. preset=real scores it."
         wanted, width = self.settings.contrasts, self.settings.min_width
         if wanted and contrast not in wanted:
             return f"Its contrast is {contrast}, and `contrasts` is {some(wanted)}."
@@ -220,7 +278,7 @@ class Survey:
 
 
 @cache
-def _own_code() -> str:
+def own_code() -> str:
     return content(Path(__file__).parent)
 
 

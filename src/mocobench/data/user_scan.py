@@ -111,13 +111,22 @@ def read_user_scan(
     """Check a raw file, a NIfTI file, or a DICOM series given by its folder or any one file."""
     kind, paths = _find_files(path)
     with blaming(path):
-        volume = open_volume(kind, paths, phase_axis)
-        if isinstance(volume, RawVolume):
-            return UserScan(paths, volume, *_find_orders(volume, shots))
-        if shots:
-            raise UserError("It holds only magnitudes, which have no shots. Leave those out.")
-        _check_magnitudes(volume)
-        return UserScan(paths, volume, None, [None] * volume.slices)
+        scans = open_user_scan(kind, paths, phase_axis, shots)
+        if scans.magnitude_only:
+            _check_magnitudes(scans.volume)
+        return scans
+
+
+def open_user_scan(
+    kind: Kind, paths: list[Path], phase_axis: PhaseAxis | None, shots: int | None = None
+) -> UserScan:
+    """Of an image, this reads only the header."""
+    volume = open_volume(kind, paths, phase_axis)
+    if isinstance(volume, RawVolume):
+        return UserScan(paths, volume, *_find_orders(volume, shots))
+    if shots:
+        raise UserError("It holds only magnitudes, which have no shots. Leave those out.")
+    return UserScan(paths, volume, None, [None] * volume.slices)
 
 
 def _find_orders(

@@ -4,17 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
 import torch
 from scipy import ndimage
-from skimage.filters import threshold_otsu
 from torch import Tensor
 
+from mocobench.data.head import head_mask
 from mocobench.evaluation.registration import register
 from mocobench.evaluation.settings import SMALLEST_MATRIX, Scoring
 
 LEAST_CONTRAST = 0.6
 LEAST_CORRELATION = 0.3
+PERCENTILES = (1, 99.9)
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,8 @@ class View:
     whole_reference: Tensor
     head: Tensor
     """The pixels of `whole` that lie inside the head."""
+    background: Tensor
+    """Those outside it. In a real pair, what only one scan shows is in neither."""
     labels: Mapping[str, Tensor]
     """The case's maps on the pixels of `whole`, such as `lesions`."""
     spacing: tuple[float, ...]
@@ -45,16 +47,6 @@ def is_blank(image: Tensor, reference: Tensor) -> Tensor:
     return faint | ~(pair.corrcoef()[0, 1] >= LEAST_CORRELATION)
 
 
-def head_mask(reference: Tensor) -> Tensor:
-    """The largest bright body in a magnitude image, with its holes filled."""
-    smooth = ndimage.gaussian_filter(reference.numpy(), len(reference) / 160)
-    margin = max(2, len(reference) // 40)
-    bright = np.pad(smooth > threshold_otsu(smooth) / 2, margin)
-    closed = ndimage.binary_closing(bright, iterations=margin)[margin:-margin, margin:-margin]
-    labels, _ = ndimage.label(ndimage.binary_fill_holes(closed))
-    return torch.from_numpy(labels == 1 + np.bincount(labels.ravel(), minlength=2)[1:].argmax())
-
-
 def view_for_scoring(
     image: Tensor,
     reference: Tensor,
@@ -62,8 +54,10 @@ def view_for_scoring(
     labels: Mapping[str, Tensor] | None = None,
     spacing: tuple[float, ...] = (1.0, 1.0),
 ) -> View:
-    """Prepare two (readout, phase) magnitude images."""
-    head = head_mask(reference)
+    """Prepare two (readout, phase) magnitude images. The label `head` overrides the mask."""
+    labels = dict(labels or {})
+    head = labels.pop("head").bool() if "head" in labels else head_mask(reference)
+    background = labels.pop("background", ~head).bool()
     if scoring.registration:
         image = register(image, reference, head)
     view = partial(
@@ -71,7 +65,8 @@ def view_for_scoring(
         whole=image / reference.max(),
         whole_reference=reference / reference.max(),
         head=head,
-        labels=dict(labels or {}),
+        background=background,
+        labels=labels,
         spacing=tuple(spacing),
         blank=is_blank(image, reference),
     )
@@ -80,14 +75,23 @@ def view_for_scoring(
         region = torch.ones_like(head[centre])
         return view(_stretch(image[centre]), _stretch(reference[centre]), region)
     box = _bounding_box(head)
-    peak = reference[head].max()
-    image, reference = ((part / peak).clamp(0, 1) * head for part in (image, reference))
+    if scoring.protocol == "percentile":
+        image, reference = (_between_percentiles(part, head) for part in (image, reference))
+    else:
+        peak = reference[head].max()
+        image, reference = image / peak, reference / peak
+    image, reference = (part.clamp(0, 1) * head for part in (image, reference))
     return view(image[box], reference[box], head[box])
 
 
 def _stretch(image: Tensor) -> Tensor:
     shifted = image - image.min()
     return shifted / shifted.max().clamp_min(1e-30)
+
+
+def _between_percentiles(image: Tensor, head: Tensor) -> Tensor:
+    low, high = image[head].quantile(image.new_tensor(PERCENTILES) / 100)
+    return (image - low) / (high - low).clamp_min(1e-30)
 
 
 def _bounding_box(mask: Tensor) -> tuple[slice, ...]:

@@ -1,6 +1,6 @@
 """A run's cases as plain HDF5 files that hold only what a scanner would give."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -12,10 +12,12 @@ from mocobench.core.files import FORMAT_VERSION
 from mocobench.core.store import case_names
 from mocobench.data.catalog import Catalog
 from mocobench.data.prepare import prepare_in_turn
+from mocobench.data.slices import Slice
 from mocobench.errors import UserError
 from mocobench.runs.stored import StoredRun
+from mocobench.tracks.real_pairs import real_case
 from mocobench.tracks.simulated.scenario import OWN_TRACE
-from mocobench.tracks.simulated.training_pairs import TrainingPairs
+from mocobench.tracks.training_pairs import TrainingPairs
 
 TRAINING = "training"
 
@@ -66,11 +68,20 @@ def _write(path: Path, parts: dict[str, object]) -> Path:
 
 
 def _training_pairs(run: StoredRun, scenario: str) -> TrainingPairs:
-    motion, listing = run.scenarios[scenario].training, run.record.catalog
+    if run.record.folds > 1:
+        raise UserError(
+            f"In {run.folder}, every person is tested, so none has pairs to learn from. Leave out "
+            "--training, or export a run without folds."
+        )
+    motion, listing = run.scenarios[scenario].training, run.training_catalog
     if motion is None or listing is None or motion.trace == OWN_TRACE:
         raise UserError(
             f"{run.folder} does not record what the training pairs of {scenario} are made from. "
             "Leave out --training, or export a run that was made here with no trace of your own."
         )
-    still = lru_cache(32)(partial(prepare_in_turn, Catalog.load(run.folder / listing), "train"))
-    return TrainingPairs(still, run.settings.n_train, motion, run.settings.seed)
+    catalog = Catalog.load(listing)
+    is_real = run.scenarios[scenario].settings.is_real and catalog.division.pairs
+    make: Callable[..., Slice | Case] = real_case if is_real else prepare_in_turn
+    example = lru_cache(32)(partial(make, catalog, "train"))
+    count = catalog.count("train", run.settings.n_train, is_real)
+    return TrainingPairs(example, count, motion, run.settings.seed)

@@ -13,12 +13,21 @@ from mocobench.errors import UserError
 from mocobench.exchange.pairing import agree, check_pairing
 from mocobench.reporting.difference import differing_settings
 from mocobench.reporting.run import CASE_COLUMNS, NOT_RUN, Run, write_csv
-from mocobench.runs.records import MethodRecord
+from mocobench.runs.records import FoldRecord, MethodRecord
 from mocobench.runs.shelf import link
 from mocobench.seeds import digest
 
 # The table's notes give the first run's settings. These shape a row, but not the cases.
-SHAPING_ROWS = ("n_train", "n_validation", "reuse", "dataset.", "training.", "parameters.detector.")
+SHAPING_ROWS = (
+    "folds",
+    "training data",
+    "n_train",
+    "n_validation",
+    "reuse",
+    "dataset.",
+    "training.",
+    "parameters.detector.",
+)
 
 
 def merge(runs: Sequence[Run], folder: Path) -> None:
@@ -42,6 +51,7 @@ def merge(runs: Sequence[Run], folder: Path) -> None:
     record |= {
         "identity": digest(scores.to_csv()),
         "catalog": None,
+        "training_catalog": None,
         "scenarios": list(joined.scenarios.values()),
         "methods": list(rows.values()),
         "detector": detector,
@@ -100,7 +110,11 @@ class _Joined:
         ]
 
     def completed(self, entry: dict[str, Any]) -> dict[str, Any]:
-        absent = next(iter(entry["scenarios"].values())) | {"results": "merged/none", "model": None}
+        absent = next(iter(entry["scenarios"].values())) | {
+            "results": "merged/none",
+            "model": None,
+            "later_folds": [],
+        }
         return entry | {"scenarios": dict.fromkeys(self.scenarios, absent) | entry["scenarios"]}
 
     def _take(self, run: Run, method: MethodRecord, scores: pd.DataFrame) -> list[pd.DataFrame]:
@@ -111,11 +125,16 @@ class _Joined:
         taken = []
         for name, rows in scores.groupby("scenario", sort=False):
             files = method.scenarios[name]
-            places = {"results": self._bring(run, files.results, name, method.name)}
+            results = self._bring(run, files.results, name, method.name)
             if name not in entry["scenarios"]:
-                if files.model:
-                    places["model"] = f"{places['results']}/model.h5"
-                    self._link(run.folder / files.model, places["model"])
+                first, *later = (
+                    {
+                        "parameters": fold.parameters,
+                        "model": self._bring_model(run, fold, f"{results}/model{n or ''}.h5"),
+                    }
+                    for n, fold in enumerate(files.folds)
+                )
+                places = first | {"results": results, "later_folds": later}
                 entry["scenarios"][name] = files.model_dump(mode="json") | places
                 origin = {"commit": run.record.commit, "hardware": run.record.hardware}
                 taken.append(rows.assign(**{k: v for k, v in origin.items() if k not in rows}))
@@ -126,6 +145,11 @@ class _Joined:
         for case in run.cases:
             self._link(run.folder / source / f"{case}.h5", f"{place}/{case}.h5")
         return place
+
+    def _bring_model(self, run: Run, fold: FoldRecord, place: str) -> str | None:
+        if fold.model:
+            self._link(run.folder / fold.model, place)
+        return place if fold.model else None
 
     def _link(self, source: Path, place: str) -> None:
         if source.is_file() and not (target := self.folder / place).exists():

@@ -5,13 +5,20 @@ import pandas as pd
 
 from mocobench.errors import UserError
 from mocobench.reporting.difference import differing_settings
-from mocobench.reporting.published import METHODS
-from mocobench.reporting.run import Run
+from mocobench.reporting.run import UNCORRECTED, Run
 
-UNCORRECTED = METHODS[0]
 # Another processor's rounding moves a score by less than this share of it.
 ROUNDING = 1e-3
-SHAPING_CASES = ("seed", "n_test", "split", "dataset.", "motion.", "scans only", "versions.nilearn")
+SHAPING_CASES = (
+    "seed",
+    "n_test",
+    "folds",
+    "split",
+    "dataset.",
+    "motion.",
+    "scans only",
+    "versions.nilearn",
+)
 
 
 def check_pairing(first: Run, second: Run) -> None:

@@ -15,7 +15,6 @@ from mocobench.data.user_scan import UserScan
 from mocobench.devices import resolve_device
 from mocobench.errors import UserError
 from mocobench.library.arrays import as_tensor, peak_of, single, unit_for
-from mocobench.physics.fourier import ifft
 from mocobench.plugins.corrector import Correction, Corrector
 from mocobench.plugins.declaration import Declaration, read_method
 from mocobench.plugins.discovery import find_method
@@ -25,9 +24,6 @@ from mocobench.plugins.slices import correct_slices
 from mocobench.runs.lending import lend
 from mocobench.runs.replay import file_of
 from mocobench.runs.stored import StoredRun
-
-# The k-space of a magnitude image gives that image back, with no more phase than rounding adds.
-MOST_IMAGINARY = 1e-5
 
 
 @as_in_a_job()
@@ -56,18 +52,20 @@ def correct(
         scans, units = zip(*map(_in_single_precision, scans), strict=True)
     scan = scans[len(scans) // 2]
     lender = run if run is None or isinstance(run, StoredRun) else StoredRun(run)
-    seed = 0
+    seed = fold = 0
     # A run's own case is just what its networks were trained for.
     if lender and (own := lender.find_case(scan.kspace.numpy(force=True))):
         scenario, seed, unchecked = scenario or own[0], lender.seed(*own), True
+        fold = lender.fold(*own)
     corrector = load_corrector(
         method,
         lender,
         scenario,
         parameters,
         device=str(scan.kspace.device),
-        magnitudes="the scan" if _holds_magnitudes(scan) else None,
+        magnitudes="the scan" if scan.holds_magnitudes else None,
         unchecked=unchecked,
+        fold=fold,
     )
     if not is_stack:
         return _scaled(corrector.apply(scan, seed), units[0])
@@ -87,6 +85,7 @@ def load_corrector(
     device: str,
     magnitudes: str | None,
     unchecked: bool,
+    fold: int = 0,
 ) -> Corrector:
     """The method, with the detector if it wants a mask and the run has one.
 
@@ -100,12 +99,12 @@ def load_corrector(
     if run is None and scenario is not None:
         raise UserError(f"The scenario '{scenario}' picks among a run's models. Name the run too.")
     if run and name in run.methods:
-        loaded = lend(run, name, run.scenario_or_first(scenario), device, path)
+        loaded = lend(run, name, run.scenario_or_first(scenario), device, path, fold)
     else:
         loaded = Method(path, {}, device)
     detector = None
     if run and run.record.detector and declaration.needs("mask"):
-        detector = lend(run, "detector", run.scenario_or_first(scenario), device)
+        detector = lend(run, "detector", run.scenario_or_first(scenario), device, fold=fold)
     # What a network has learnt may not hold for this scan, so the scan itself must show motion.
     needs_evidence = (declaration.is_trained or _needs_mask(declaration)) and not unchecked
     return Corrector(loaded.with_parameters(parameters), detector, not magnitudes, needs_evidence)
@@ -130,7 +129,7 @@ def _check_needs(
 ) -> None:
     if method.needs("truth"):
         raise UserError(f"{name} needs the true motion, which a scan alone does not give.")
-    if magnitudes and method.constants.get("NEEDS_KSPACE", method.needs("mask")):
+    if magnitudes and method.needs_kspace:
         raise UserError(
             f"{name} needs raw k-space, and {magnitudes} holds only magnitudes. Give the "
             "scan's raw data, or use an image method that a run has trained on scans like it."
@@ -142,7 +141,12 @@ def _check_needs(
     lacks_model = method.is_trained and not (run and name in run.methods)
     if lacks_model or (_needs_mask(method) and not (run and run.record.detector)):
         raise UserError(f"{name} needs a trained network. {how_to_train}")
-    if run and method.is_trained and run.record.data.is_phantom and not unchecked:
+    if (
+        run
+        and method.is_trained
+        and run.record.trained_on(run.entry(name)).is_phantom
+        and not unchecked
+    ):
         raise UserError(
             f"The network of {name} in {run.folder} has seen only the phantom, and could erase "
             f"real anatomy. {how_to_train} If this scan is a phantom too, add --unchecked (in "
@@ -178,10 +182,3 @@ def _in_single_precision(scan: Scan) -> tuple[Scan, float]:
         scan, kspace=single(kspace / unit), shots=shots, echoes=echoes, companions=companions
     )
     return converted.to(kspace.device), unit
-
-
-def _holds_magnitudes(scan: Scan) -> bool:
-    if scan.order_known or len(scan.kspace) > 1 or not scan.measured.any():
-        return False
-    image = ifft(scan.kspace[0], tuple(range(scan.dimensions)))
-    return bool(image.imag.norm() < MOST_IMAGINARY * image.norm())

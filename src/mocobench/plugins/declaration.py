@@ -22,7 +22,7 @@ METHOD_FUNCTIONS = {
 METRIC_FUNCTIONS = {
     "score": (
         *("image", "reference", "region", "blank"),
-        *("whole", "whole_reference", "head", "labels", "spacing"),
+        *("whole", "whole_reference", "head", "background", "labels", "spacing"),
     )
 }
 # The parameters that say how long a function runs, the first that it has counting.
@@ -54,6 +54,17 @@ class Declaration:
     @property
     def higher_is_better(self) -> bool:
         return bool(self.constants.get("HIGHER_IS_BETTER", True))
+
+    @property
+    def needs_reference(self) -> bool:
+        """Of a metric."""
+        arguments = {"reference", "whole_reference"} & set(self.functions["score"].arguments)
+        return bool(self.constants.get("NEEDS_REFERENCE", arguments))
+
+    @property
+    def needs_kspace(self) -> bool:
+        """Whether magnitude images are of no use to the method."""
+        return bool(self.constants.get("NEEDS_KSPACE", self.needs("mask")))
 
     @property
     def is_trained(self) -> bool:

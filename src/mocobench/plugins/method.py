@@ -66,10 +66,14 @@ class Method:
             changed.values[key] = declaration.resolve({key: value})[key]
         return changed
 
-    def train(self, training: Training, seed: int) -> dict[str, np.ndarray]:
+    def train(
+        self, training: Training, seed: int, start: dict[str, np.ndarray] | None = None
+    ) -> dict[str, np.ndarray]:
         """The trained weights, which are all that `correct` gets from the training."""
         with self._fresh() as functions:
             model = self._network(functions, seed)
+            if start is not None:
+                self._fill(model, start, "Give the parameters that they were made with.")
             functions["train"](model=model, training=training)
             self._weights = weights_of(model)
         return self._weights
@@ -106,6 +110,10 @@ class Method:
         """The result of `correct`, and the seconds that it took once all was loaded."""
         if scan.dimensions not in self.declaration.dimensions:
             raise Skip(f"it is not made for {scan.dimensions}D scans")
+        if self.declaration.needs_kspace and scan.holds_magnitudes:
+            raise Skip("it needs raw k-space, and the scan holds only magnitudes")
+        if mask is None and "mask" in self.declaration.functions["correct"].required:
+            raise Skip("the corrupted lines are unknown")
         if truth is None and "truth" in self.declaration.functions["correct"].required:
             raise Skip("the true motion is unknown")
         available: dict[str, object] = {"scan": scan, "mask": mask, "truth": truth}
@@ -130,16 +138,20 @@ class Method:
 
     def _trained_network(self, functions: Functions) -> nn.Module:
         model = self._network(functions, 0)
+        if self._weights is not None:
+            remedy = "Restore the network, or run the benchmark again to train this one."
+            self._fill(model, self._weights, remedy)
+        return model.eval().requires_grad_(False)
+
+    def _fill(self, model: nn.Module, weights: dict[str, np.ndarray], remedy: str) -> None:
         try:
-            if self._weights is not None:
-                load_weights(model, self._weights)
+            load_weights(model, weights)
         except RuntimeError as error:
             cause = textwrap.shorten(str(error).partition("\n")[2] or str(error), 200)
             raise UserError(
                 f"The trained weights do not fit the network of {self.declaration.path} ({cause}). "
-                "Restore the network, or run the benchmark again to train this one."
+                + remedy
             ) from None
-        return model.eval().requires_grad_(False)
 
 
 def seed_everything(seed: int) -> None:

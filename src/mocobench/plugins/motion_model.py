@@ -16,8 +16,13 @@ KINDS = {
 
 
 def kinds_in(scenario: Scenario) -> list[str]:
-    """A scan in which nothing moves holds none but its shot phases, however it is acquired."""
+    """A scan in which nothing moves holds none but its shot phases, however it is acquired.
+
+    What real motion holds is not known.
+    """
     trajectory = scenario.trajectory
+    if scenario.is_real:
+        return []
     deforms = trajectory == "periodic"
     amplitude = scenario.translation or (scenario.rotation and not deforms)
     unsettled = any(scenario.rest_error)

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from mocobench.core.case import Case
 from mocobench.core.store import read_record, write_record
+from mocobench.plugins.weights import PREFIX
 from mocobench.seeds import derive_seed
 
 CHECKPOINT_SECONDS = 20
@@ -38,7 +39,7 @@ class Training:
         self.resumed_seconds = 0.0
 
     def pair(self, number: int) -> Case:
-        """Any numbered pair, with `scan`, `reference`, `mask` and `motion`."""
+        """Any numbered pair, with `scan` and `reference`. A real one has no `mask` and `motion`."""
         started = time.perf_counter()
         pair = self._make_pair(number)
         self.simulation_seconds += time.perf_counter() - started
@@ -99,11 +100,11 @@ def _cosine(step: int, cycle: int) -> float:
 
 
 def weights_of(model: nn.Module) -> dict[str, np.ndarray]:
-    return {f"model.{name}": value.numpy(force=True) for name, value in model.state_dict().items()}
+    return {PREFIX + name: value.numpy(force=True) for name, value in model.state_dict().items()}
 
 
 def load_weights(model: nn.Module, record: dict[str, np.ndarray]) -> None:
-    model.load_state_dict(_tensors(record, "model."))
+    model.load_state_dict(_tensors(record, PREFIX))
 
 
 def _tensors(record: dict[str, np.ndarray], prefix: str) -> dict[str, Tensor]:

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from mocobench.evaluation.statistics import ALPHA, COLUMNS, compare_pairs
+from mocobench.reporting.controls import credited_means
 from mocobench.reporting.run import Run
 
 
@@ -23,12 +24,14 @@ def all_comparisons(run: Run) -> pd.DataFrame:
 
 def significant_leaders(run: Run, comparisons: pd.DataFrame) -> set[tuple[str, str, str]]:
     """(scenario, metric, method) where the best method beats each of the others."""
-    leaders = set()
+    leaders, credited = set(), credited_means(run)
     for (scenario, metric), pairs in comparisons.groupby(["scenario", "metric"]):
         best = pairs["first"].iloc[0]
         own = pairs[pairs["first"] == best]
         # The test is two-sided, and one outlier can give the best mean to the usual loser.
         leads = (own["p_holm"] < ALPHA) & (own["win_rate"] > 0.5)
-        if leads.all() and scenario not in run.undecided:
+        ranked = run.metrics[metric].sign * credited.loc[scenario, metric]
+        is_credited = ranked[best] > ranked.drop(best).max()
+        if leads.all() and is_credited and scenario not in run.undecided:
             leaders.add((scenario, metric, best))
     return leaders

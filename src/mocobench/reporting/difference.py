@@ -51,6 +51,7 @@ def _settings(run: Run, other: Run) -> dict[str, Any]:
             n: number for n, number in record.versions.items() if n in other.record.versions
         },
         "data": record.data.description,
+        "training data": record.training_data and record.training_data.description,
         "scans only in this run": len(unshared) or None,
         "motion": {scenario.name: scenario.settings.as_settings() for scenario in scenarios},
         "training": {

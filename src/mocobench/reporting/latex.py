@@ -8,6 +8,7 @@ SYMBOLS = {
     "↑": r"$\uparrow$",
     "↓": r"$\downarrow$",
     "†": r"$^\dagger$",
+    "‡": r"$^\ddagger$",
     "|": r"\textbar{}",
     "[": "{[}",
 }

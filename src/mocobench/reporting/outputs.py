@@ -12,6 +12,7 @@ from mocobench.reporting import case_figures, score_figures, style, tables
 from mocobench.reporting.comparisons import all_comparisons
 from mocobench.reporting.latex import to_latex
 from mocobench.reporting.markdown import to_markdown
+from mocobench.reporting.metric_checks import metric_checks
 from mocobench.reporting.page import render_page
 from mocobench.reporting.run import Run, write_csv
 
@@ -27,6 +28,7 @@ PLOTS = (
 def write_outputs(run: Run, target: Path) -> None:
     comparisons = all_comparisons(run)
     main = [tables.table_1(run, comparisons)]
+    main += metric_checks(run)
     if run.settings.compare_with_paper:
         main.append(tables.against_paper(run))
     write_csv(comparisons, target / "comparisons.csv")

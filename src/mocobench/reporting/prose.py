@@ -4,9 +4,10 @@ from collections.abc import Iterable
 
 from mocobench.evaluation.statistics import ALPHA, subjects_needed
 from mocobench.privacy import hide_paths, without_paths
+from mocobench.reporting.controls import MARGIN, control_gains
 from mocobench.reporting.detection import count_lines
 from mocobench.reporting.run import Run
-from mocobench.runs.records import MethodRecord, MetricRecord, MotionRecord
+from mocobench.runs.records import ON_REAL_PAIRS, MethodRecord, MetricRecord, MotionRecord
 from mocobench.tracks.simulated.scenario import span
 
 TRAJECTORIES = {
@@ -20,7 +21,13 @@ TRAJECTORIES = {
 PROTOCOLS = {
     "paper": "on the central half of each axis, with each image scaled to its own range",
     "masked": "inside a head mask, on the intensity range of the reference",
+    "percentile": "inside a head mask, each slice scaled from its 1st to its 99.9th percentile",
 }
+REAL_MOTION = (
+    "real motion, scored against a still scan of the same person. That was registered rigidly in "
+    "3D and resampled, and moved again only where a method moved the head. The mask is the head "
+    "that both scans show."
+)
 BOLD = "Bold is the best mean among the methods that finished every case of a scenario"
 
 
@@ -29,6 +36,9 @@ def counted(number: int, noun: str) -> str:
 
 
 def describe_scenario(settings: MotionRecord) -> str:
+    if settings.is_real:
+        return "real pairs"
+
     def scaled(amount: float) -> str:
         return " or ".join(f"{scale * amount:g}" for scale in settings.scales)
 
@@ -84,15 +94,17 @@ def describe_data(run: Run) -> str:
     subjects = counted(run.scores["subject"].nunique(), f"{settings.split} subject")
     # It ships the phantom's template and the sample trace.
     nilearn = run.record.versions.get("nilearn")
+    folds = f", each tested in one of {run.record.folds} folds" * (run.record.folds > 1)
     return (
-        f"{run.record.data.description} {cases} per scenario, from {subjects}. Preset "
+        f"{run.record.data.description} {cases} per scenario, from {subjects}{folds}. Preset "
         f"{settings.preset}, seed {settings.seed}{f', nilearn {nilearn}' if nilearn else ''}."
     )
 
 
 def describe_motion(run: Run) -> str:
-    parts = (f"{name}: {describe_scenario(s.settings)}" for name, s in run.scenarios.items())
-    scenarios = [scenario.settings for scenario in run.scenarios.values()]
+    simulated = {name: s.settings for name, s in run.scenarios.items() if not s.settings.is_real}
+    parts = (f"{name}: {describe_scenario(settings)}" for name, settings in simulated.items())
+    scenarios = simulated.values()
     remarks = {
         "Where the order was withheld, methods got each scan as if acquired line by line.": any(
             not s.order_known for s in scenarios
@@ -104,23 +116,41 @@ def describe_motion(run: Run) -> str:
             s.rough_phase or s.has_coupled_noise for s in scenarios
         ),
     }
-    return " ".join([f"Simulated motion. {'; '.join(parts)}.", *filter(remarks.get, remarks)])
+    sentences = [f"Simulated motion. {'; '.join(parts)}.", *filter(remarks.get, remarks)]
+    real = [f"{name}: {REAL_MOTION}" for name in run.scenarios if name not in simulated]
+    return " ".join(real + sentences * bool(simulated))
 
 
 def describe_training(run: Run) -> str:
     """Empty where nothing was trained, or the run did not record on what."""
-    trained = {
-        name
-        for entry in run.record.methods_and_detector
-        for name, files in entry.scenarios.items()
-        if files.model
-    }
-    families: dict[str, dict[str, None]] = {}
-    for name, scenario in run.scenarios.items():
-        if name in trained and scenario.training:
-            families.setdefault(describe_scenario(scenario.training), {})[scenario.family] = None
-    parts = [f"For {' and '.join(names)}: {motion}." for motion, names in families.items()]
-    return " ".join(["Networks were trained on simulated motion.", *parts]) if parts else ""
+    families: dict[tuple[str, str], dict[str, None]] = {}
+    others = []
+    for entry in run.record.methods_and_detector:
+        trained = {name: files for name, files in entry.scenarios.items() if files.model}
+        if entry.lender:
+            others.append(
+                f"{entry.title} took another run's network, trained on: {entry.lender.description}"
+            )
+            continue
+        for name, files in trained.items():
+            scenario = run.scenarios[name]
+            if (motion := files.training or scenario.training) and not motion.is_real:
+                whose = f" ({entry.title})" if files.training else ""
+                families.setdefault((describe_scenario(motion), whose), {})[scenario.family] = None
+        if any(files.training and files.training.is_real for files in trained.values()):
+            others.append(
+                "Rows marked 'trained on real pairs' learnt from other people's real pairs."
+            )
+        if entry.pretrained:
+            others.append("Rows marked 'pretrained' started from weights of unknown training.")
+    parts = [
+        f"For {' and '.join(names)}{whose}: {motion}."
+        for (motion, whose), names in families.items()
+    ]
+    sentences = ["Networks were trained on simulated motion.", *parts] if parts else []
+    if data := run.record.training_data:
+        others.append(f"Training and validation used other data: {data.description}")
+    return " ".join([*sentences, *dict.fromkeys(others)])
 
 
 def describe_scoring(run: Run) -> str:
@@ -139,7 +169,12 @@ def describe_coverage(run: Run, metrics: list[MetricRecord]) -> str:
 
 
 def describe_parameters(run: Run) -> str:
-    entries = run.record.methods_and_detector
+    # The second row of a network has the first one's parameters, unless a sweep chose them.
+    entries = [
+        entry
+        for entry in run.record.methods_and_detector
+        if entry.select or not entry.name.endswith(ON_REAL_PAIRS)
+    ]
     changes = [f"{entry.title}: {text}" for entry in entries if (text := _changes(entry))]
     listed = f"Parameters other than the defaults. {'; '.join(changes)}." if changes else ""
     return f"{run.settings.note} {listed}".strip() or "All parameters are at their defaults."
@@ -147,10 +182,11 @@ def describe_parameters(run: Run) -> str:
 
 def _changes(method: MethodRecord) -> str:
     by_scenario = {
-        scenario: ", ".join(
-            f"{key}={without_paths(value)}" for key, value in method.chosen(scenario).items()
+        scenario + f", fold {fold + 1}" * bool(files.later_folds): ", ".join(
+            f"{key}={without_paths(value)}" for key, value in method.chosen(scenario, fold).items()
         )
-        for scenario in method.scenarios
+        for scenario, files in method.scenarios.items()
+        for fold in range(len(files.folds))
     }
     if not method.select:
         return next(iter(by_scenario.values()))
@@ -201,6 +237,20 @@ def describe_marks(run: Run) -> str:
     return text
 
 
+def describe_controls(run: Run) -> str:
+    if (gains := control_gains(run)).empty:
+        return ""
+    fooled = []
+    for scenario, best in gains.groupby("scenario", sort=False).max().iterrows():
+        titles = [run.metrics[name].title for name in best.index[best > 0]]
+        fooled.append(f"{', '.join(titles) or 'none'} in {scenario}")
+    return (
+        "A control corrects nothing, so a metric that prefers it to the uncorrected scan (‡) is "
+        f"fooled: {'; '.join(fooled)}. There, a gain of up to {MARGIN} times the control's counts "
+        "as none for bold, † and ranks."
+    )
+
+
 def describe_models(run: Run) -> str:
     if not any(run.outside_model(m, scenario) for m in run.methods for scenario in run.scenarios):
         return ""
@@ -245,6 +295,7 @@ def table_notes(run: Run) -> list[str]:
         describe_masks(run),
         describe_origins(run),
         f"{describe_scoring(run)} {describe_marks(run)} {describe_tests(run)}",
+        describe_controls(run),
         describe_coverage(run, run.table_metrics),
         describe_models(run),
         describe_costs(run),
@@ -268,6 +319,7 @@ def methods_paragraph(run: Run) -> str:
         describe_origins(run),
         f"We report {', '.join(metric.title for metric in run.table_metrics)}.",
         describe_scoring(run),
+        describe_controls(run),
         describe_tests(run),
     ]
     return hide_paths(" ".join(filter(None, sentences)))

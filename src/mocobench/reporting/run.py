@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from mocobench.core.files import check_version, reading, write_text
+from mocobench.evaluation.settings import OF_STILL
 from mocobench.plugins.motion_model import KINDS, kinds_in
 from mocobench.privacy import hide_paths
-from mocobench.runs.records import MetricRecord
+from mocobench.runs.records import MethodRecord, MetricRecord
 from mocobench.runs.stored import StoredRun
 
 if TYPE_CHECKING:
@@ -19,13 +20,15 @@ if TYPE_CHECKING:
 
 TEXT_COLUMNS = (
     *("scenario", "method", "case", "subject", "slice", "status", "reason"),
-    *("case_id", "commit", "hardware"),
+    *("case_id", "commit", "hardware", "still"),
 )
 # These are alike in every method's row for a case.
 CASE_COLUMNS = (
     *("scenario", "case", "subject", "case_id", "slice"),
-    *("corrupted_lines", "centre_distance", "measured_lines", "format_version"),
+    *("corrupted_lines", "centre_distance", "measured_lines", "fold", "still", "rating"),
+    *(f"rating{OF_STILL}", "format_version"),
 )
+UNCORRECTED = "corrupted"
 NOT_RUN = "no merged run had it in this scenario"
 # A spreadsheet runs a cell that starts with one of these, unless a quote comes first.
 FORMULA_START = r"^([=+\-@'\t\r])"
@@ -48,11 +51,11 @@ def read_csv(path: Path) -> pd.DataFrame:
 class Run(StoredRun):
     """A finished run's scores, cases, results and models."""
 
-    def model(self, method: str, scenario: str | None = None) -> nn.Module:
+    def model(self, method: str, scenario: str | None = None, fold: int = 0) -> nn.Module:
         """A trained network, once today's code has reproduced a stored result with it."""
         from mocobench.runs.lending import lend  # Tables and reports need no torch.
 
-        return lend(self, method, self.scenario_or_first(scenario)).network()
+        return lend(self, method, self.scenario_or_first(scenario), fold=fold).network()
 
     def replay(
         self, method: str, scenario: str | None = None, case: str | None = None, device: str = "cpu"
@@ -66,7 +69,8 @@ class Run(StoredRun):
         if not failed.empty:
             scenario, case = failed.iloc[0][["scenario", "case"]]
         scenario, case = self.scenario_or_first(scenario), self.cases[0] if case is None else case
-        return Replay.load(self, method, scenario, case, as_edited(self, method, scenario, device))
+        edited = as_edited(self, method, scenario, device, self.fold(scenario, case))
+        return Replay.load(self, method, scenario, case, edited)
 
     @cached_property
     def metrics(self) -> dict[str, MetricRecord]:
@@ -135,7 +139,16 @@ class Run(StoredRun):
         entry = self.methods[method]
         marks = ["true motion"] * (method in self.given_truth)
         marks += ["true mask"] * (entry.mask == "oracle") + ["imported"] * entry.imported
+        marks += ["control"] * entry.control + ["pretrained"] * entry.pretrained
+        marks += ["borrowed"] if entry.lender else self._training_marks(entry)
         return hide_paths(f"{entry.title} ({', '.join(marks)})" if marks else entry.title)
+
+    def _training_marks(self, entry: MethodRecord) -> list[str]:
+        trained = [files for files in entry.scenarios.values() if files.model]
+        if any(files.training and files.training.is_real for files in entry.scenarios.values()):
+            return ["trained on real pairs"]
+        is_real = any(scenario.settings.is_real for scenario in self.scenarios.values())
+        return ["trained on simulation"] if is_real and trained else []
 
     def outside_model(self, method: str, scenario: str) -> str:
         """What the scenario holds that the method's stated model does not."""

@@ -4,6 +4,7 @@ import seaborn as sns
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
+from mocobench.reporting.controls import credited_means
 from mocobench.reporting.run import Run
 from mocobench.reporting.style import add_legend, colours, look, panels
 
@@ -28,7 +29,7 @@ def distributions(run: Run) -> Figure | None:
                 )
                 axis.plot(x, median, mfc="white", ms=4, **look(run, method))
         shown = run.complete["scenario"].unique()
-        axis.set_xticks(range(len(shown)), shown)
+        axis.set_xticks(range(len(shown)), shown, rotation=30 * (len(shown) > 8))
         axis.set_ylabel(metric.heading)
         axis.grid(axis="y", alpha=0.3)
     add_legend(figure, run, run.complete["method"].unique())
@@ -57,8 +58,8 @@ def ranking(run: Run) -> Figure | None:
     """Ranks, 1 being best. A method is ranked, and averaged, only in scenarios that it finished."""
     if run.contenders["method"].nunique() < 2:
         return None
-    means = run.contenders.groupby(["scenario", "method"], sort=False)[list(run.metrics)].mean()
-    signs = [1 if metric.higher_is_better else -1 for metric in run.metrics.values()]
+    means = credited_means(run)
+    signs = [metric.sign for metric in run.metrics.values()]
     ranks = (means * signs).groupby("scenario").rank(ascending=False, method="min")
     methods = [name for name in run.methods if name in ranks.index.get_level_values("method")]
     by_scenario = ranks[run.main_metric.name].unstack("scenario").reindex(methods)
@@ -66,6 +67,7 @@ def ranking(run: Run) -> Figure | None:
         ranks.groupby("method")
         .mean()
         .reindex(methods)
+        .dropna(axis=1, how="all")
         .rename(columns=lambda m: run.metrics[m].title)
     )
     tables = {f"By scenario, on {run.main_metric.title}": by_scenario, "By metric": by_metric}

@@ -6,6 +6,7 @@ import pandas as pd
 
 from mocobench.reporting import detection, prose, published
 from mocobench.reporting.comparisons import significant_leaders
+from mocobench.reporting.controls import control_gains, credited_means
 from mocobench.reporting.run import Run
 from mocobench.runs.records import MetricRecord
 
@@ -80,6 +81,7 @@ def further_metrics(run: Run) -> Table:
     table.title = "Further metrics"
     table.notes = [f"{metric.title}: {metric.summary}" for metric in metrics]
     table.notes.append(f"{prose.describe_coverage(run, metrics)} {prose.BOLD}.".strip())
+    table.notes += filter(None, [prose.describe_controls(run)])
     return table if metrics else Table("", [])
 
 
@@ -93,7 +95,7 @@ def _score_table(
         texts["outside_model"] = "Outside its model"
     headings = ["Scenario", *texts.values(), *headings, *(COSTS[name] for name in costs)]
     table = Table("", headings, text_columns=1 + len(texts))
-    means = run.contenders.groupby(["scenario", "method"])[[m.name for m in metrics]].mean()
+    means, gains = credited_means(run).sort_index(), control_gains(run)
     previous = None
     for (scenario, method), row in rows.iterrows():
         # The paper's methods come first; the rest are set apart from them.
@@ -108,7 +110,9 @@ def _score_table(
             mean, spread = row[f"{metric.name}_mean"], row[f"{metric.name}_std"]
             text = metric.show(mean) + ("" if pd.isna(spread) else f" ± {metric.show(spread)}")
             best = (scenario, method) in means.index and _is_best(mean, means.loc[scenario], metric)
-            cells.append(Cell(text + "†" * ((scenario, metric.name, method) in leaders), best))
+            text += "†" * ((scenario, metric.name, method) in leaders)
+            text += "‡" * bool(gains[metric.name].get((scenario, method), 0) > 0)
+            cells.append(Cell(text, best))
         table.add(labels, cells + [Cell(_amount(row[name])) for name in costs], apart=apart)
     return table
 

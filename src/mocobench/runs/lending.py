@@ -17,21 +17,26 @@ MOST_CASES = 20
 
 
 def lend(
-    run: StoredRun, row: str, scenario: str, device: str = "cpu", path: Path | None = None
+    run: StoredRun,
+    row: str,
+    scenario: str,
+    device: str = "cpu",
+    path: Path | None = None,
+    fold: int = 0,
 ) -> Method:
     """`path` is the method's file, where its name alone does not lead to it."""
     entry = run.entry(row)
     path, files = path or file_of(entry), entry.scenarios[scenario]
-    declaration, chosen = read_method(path), entry.chosen(scenario)
+    declaration, chosen = read_method(path), entry.chosen(scenario, fold)
     # A parameter that has gone since is no loss, unless the run set it.
     parameters = {
         name: value
-        for name, value in files.parameters.items()
+        for name, value in files.folds[fold].parameters.items()
         if name in chosen or declaration.keys_of(name)
     }
     if files.model is None and not declaration.is_trained:
         return Method(path, parameters, device)
-    weights = run.model_path(row, scenario)
+    weights = run.model_path(row, scenario, fold)
     try:
         method = Method(path, parameters, device)
     except UserError as error:
@@ -39,7 +44,7 @@ def lend(
     method.load(weights)
     if Shelf(run.folder / "work", Present()).would_repeat(run.folder / files.results, path):
         return method
-    for name in _finished_cases(run, row, scenario):
+    for name in _finished_cases(run, row, scenario, fold):
         if (replay := Replay.load(run, row, scenario, name, method)).is_telling:
             break
     try:
@@ -53,11 +58,12 @@ def lend(
     return method
 
 
-def _finished_cases(run: StoredRun, row: str, scenario: str) -> list[str]:
+def _finished_cases(run: StoredRun, row: str, scenario: str, fold: int) -> list[str]:
     finished = (
         name
         for name in run.cases
         if run.case_path(scenario, name).exists()
+        and run.fold(scenario, name) == fold
         and run.result_path(row, scenario, name).exists()
         and run.result(row, scenario, name).image is not None
     )

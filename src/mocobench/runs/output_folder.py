@@ -16,8 +16,8 @@ SET_ASIDE = "Settings, data or code changed. The earlier tables are in"
 # Each row that was corrected elsewhere has a folder in the first, which holds the second.
 IMPORTED, LISTING = "imported", "cases.json"
 RULES = (
-    *("download", "catalog", "prepare", "simulate", "train", "correct", "score", "select"),
-    *("report", "publish"),
+    *("download", "catalog", "prepare", "pair", "simulate", "train", "borrow", "correct"),
+    *("score", "select", "report", "publish"),
 )
 FOLDERS = (
     *("figures", "previous", "logs", "work", "work/shelf"),

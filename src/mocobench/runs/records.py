@@ -10,6 +10,9 @@ from mocobench.core.files import read_json, reading
 from mocobench.evaluation.settings import Scoring
 from mocobench.tracks.simulated.scenario import Scenario
 
+# After a trained method's name, for its second row in a run with real motion.
+ON_REAL_PAIRS = "(real)"
+
 
 def _stays_inside(path: Path) -> Path:
     if path.is_absolute() or ".." in path.parts:
@@ -79,13 +82,23 @@ class ScenarioRecord(Record):
     """A folder of `<case>.h5`."""
 
 
-class ResultsRecord(Record):
-    """One method's results in one scenario, and what made them."""
+class FoldRecord(Record):
+    parameters: dict[str, Any]
+    model: Place | None
+
+
+class ResultsRecord(FoldRecord):
+    """One method's results in one scenario, and what made those of the first fold."""
 
     results: Place
     """A folder of `<case>.h5`."""
-    parameters: dict[str, Any]
-    model: Place | None
+    later_folds: list[FoldRecord] = []
+    training: MotionRecord | None = None
+    """The motion that it learnt from, if that is not the scenario's usual one."""
+
+    @property
+    def folds(self) -> list[FoldRecord]:
+        return [self, *self.later_folds]
 
 
 class MethodRecord(Record):
@@ -95,6 +108,11 @@ class MethodRecord(Record):
     """The name of its file, which differs from `name` for a variant."""
     bound: bool
     imported: bool = False
+    control: bool = False
+    pretrained: bool = False
+    """Whether its training started from a file of weights."""
+    lender: DataRecord | None = None
+    """The data of the run that it borrowed its network from."""
     motion_model: list[str] | None = None
     mask: str | None
     select: str | None
@@ -102,9 +120,9 @@ class MethodRecord(Record):
     defaults: dict[str, Any]
     scenarios: dict[str, ResultsRecord]
 
-    def chosen(self, scenario: str) -> dict[str, Any]:
+    def chosen(self, scenario: str, fold: int = 0) -> dict[str, Any]:
         """The parameters that were not at their defaults."""
-        parameters = self.scenarios[scenario].parameters
+        parameters = self.scenarios[scenario].folds[fold].parameters
         return {key: value for key, value in parameters.items() if value != self.defaults[key]}
 
 
@@ -125,6 +143,10 @@ class MetricRecord(Record):
     @property
     def scale(self) -> int:
         return 100 if self.percent else 1
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.higher_is_better else -1
 
     def show(self, value: float, sign: str = "") -> str:
         if math.isnan(value):
@@ -148,7 +170,11 @@ class PartRecord(Record):
 class RunRecord(Record):
     settings: SettingsRecord
     data: DataRecord
+    training_data: DataRecord | None = None
+    """Where it is not `data`."""
     catalog: Place | None = None
+    training_catalog: Place | None = None
+    folds: int = 1
     cases: list[Annotated[str, Field(pattern=r"^[\w-]+$")]]
     scenarios: list[ScenarioRecord]
     methods: list[MethodRecord]
@@ -169,6 +195,9 @@ class RunRecord(Record):
                 problem = error.errors()[0]
                 field = ".".join(map(str, problem["loc"]))
                 raise ValueError(f"{field}: {problem['msg']}") from None
+
+    def trained_on(self, method: MethodRecord) -> DataRecord:
+        return method.lender or self.training_data or self.data
 
     @property
     def methods_and_detector(self) -> list[MethodRecord]:

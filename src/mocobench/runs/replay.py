@@ -105,22 +105,22 @@ def file_of(entry: MethodRecord) -> Path:
     return DETECTOR if entry.name == "detector" else find_method(entry.method)
 
 
-def as_edited(run: StoredRun, row: str, scenario: str, device: str) -> Method:
+def as_edited(run: StoredRun, row: str, scenario: str, device: str, fold: int = 0) -> Method:
     """The method as the next run would apply it, but with this run's weights."""
     entry = run.entry(row)
     path = file_of(entry)
-    declaration, chosen = read_method(path), entry.chosen(scenario)
+    declaration, chosen = read_method(path), entry.chosen(scenario, fold)
     of_correct = {
         declaration.key("correct", n) for n in declaration.functions["correct"].parameters
     }
     # An edited default of `correct` counts, but the network must stay the one that was trained.
     parameters = {
         key: value
-        for name, value in entry.scenarios[scenario].parameters.items()
+        for name, value in entry.scenarios[scenario].folds[fold].parameters.items()
         for key in declaration.keys_of(name)
         if name in chosen or key not in of_correct
     }
     method = Method(path, parameters, device)
     if declaration.is_trained:
-        method.load(run.model_path(row, scenario))
+        method.load(run.model_path(row, scenario, fold))
     return method

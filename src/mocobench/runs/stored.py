@@ -8,6 +8,7 @@ import h5py
 import numpy as np
 
 from mocobench.core.files import reading
+from mocobench.core.store import read_fields
 from mocobench.core.stored_result import StoredResult
 from mocobench.errors import UserError, unknown
 from mocobench.runs.records import MethodRecord, RunRecord
@@ -48,6 +49,15 @@ class StoredRun:
         """The seed that every method had for a case."""
         return method_seed(self.settings.seed, self.scenarios[scenario].family, case)
 
+    def fold(self, scenario: str, case: str) -> int:
+        """The fold whose networks corrected a case."""
+        return read_fields(self.case_path(scenario, case))["fold"] if self.record.folds > 1 else 0
+
+    @property
+    def training_catalog(self) -> Path | None:
+        place = self.record.training_catalog or self.record.catalog
+        return place and self.folder / place
+
     def entry(self, method: str) -> MethodRecord:
         """What the run says of a row of its table, or of `detector`."""
         entries = {entry.name: entry for entry in self.record.methods_and_detector}
@@ -65,8 +75,8 @@ class StoredRun:
         files = self.entry(method).scenarios[_known("scenario", scenario, self.scenarios)]
         return self._file(files.results, case)
 
-    def model_path(self, method: str, scenario: str) -> Path:
-        if (weights := self.entry(method).scenarios[scenario].model) is None:
+    def model_path(self, method: str, scenario: str, fold: int = 0) -> Path:
+        if (weights := self.entry(method).scenarios[scenario].folds[fold].model) is None:
             raise UserError(f"{self.folder} trained no network for {method}. Run it again.")
         if not (path := self.folder / weights).exists():
             raise UserError(

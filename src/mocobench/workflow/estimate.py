@@ -66,7 +66,7 @@ def _spell(seconds: float) -> str:
 
 def _typical_pair(settings: Settings, device: str) -> Case:
     """Costs grow with the number of movements, so it has their mean over the scenarios."""
-    scenarios = [scenario.scored for scenario in named_scenarios(settings)]
+    scenarios = [s.training if s.scored.is_real else s.scored for s in named_scenarios(settings)]
     movements = round(sum(sum(s.movements) / 2 for s in scenarios) / len(scenarios))
     typical = scenarios[0].model_copy(
         update={"movements": (movements,) * 2, "through_plane": False}

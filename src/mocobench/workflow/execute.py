@@ -49,11 +49,26 @@ def _run(inputs: dict[str, Any], job: Job, data: str | None, log: Path, cores: i
         failed = score(runner, inputs["case"], inputs["results"])
     elif job.split:
         output.mkdir(exist_ok=True)
-        failed = runner.make({output / f"{case}.h5": _at(inputs, case) for case in runner.cases})
+        failed = runner.make(
+            {output / f"{case}.h5": _at(inputs, case) for case in _cases(job, inputs)}
+        )
     else:
         failed = runner.make({output: inputs})
         output.touch()  # Without a file, Snakemake would leave out the report.
     runner.shelf.sign(output, runner.entries, not failed)
+
+
+def _cases(job: Job, inputs: dict[str, Any]) -> list[str]:
+    """The catalog says how many there are, and every later job follows."""
+    from mocobench.core.store import case_names, cases_in
+    from mocobench.data.catalog import Catalog
+
+    if "catalog" not in inputs:
+        return cases_in(inputs.get("still") or inputs["case"])
+    catalog = Catalog.load(inputs["catalog"])
+    if job.split == "train":
+        catalog = catalog.for_fold(job.recipe["fold"])
+    return case_names(job.split, catalog.count(job.split, job.count, job.rule == "pair"))
 
 
 def _at(inputs: dict[str, Any], case: str) -> dict[str, Any]:

@@ -19,7 +19,7 @@ class Job:
     """How long one case may take on one core."""
     split: str = ""
     count: int = 1
-    """It makes this many cases of `split`, or one file if there is no split."""
+    """So many cases of `split` are asked for. Without a split, it makes one file."""
     threads: int = 1
     limit: float | None = None
     conda: str | None = None

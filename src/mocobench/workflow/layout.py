@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 from mocobench.core.facts import content
-from mocobench.core.store import case_names
 from mocobench.errors import UserError
 from mocobench.lineup import Entrant
 from mocobench.plugins.declaration import Declaration
@@ -14,8 +13,9 @@ from mocobench.workflow.plan import Plan
 
 # Paths can name patients. The other keys are recorded with the methods and scenarios that they set.
 UNRECORDED: dict[str, Any] = {"dataset": {"folder", "manifest"}} | dict.fromkeys(
-    ("out", "data", "resources", "motion", "parameters", "variants"), True
+    ("out", "data", "train_data", "resources", "motion", "parameters", "variants"), True
 )
+RECORDED = ("name", "title", "method", "candidates", "select", "mask")
 
 
 def lay_out(plan: Plan) -> dict[str, Any]:
@@ -38,8 +38,9 @@ def lay_out(plan: Plan) -> dict[str, Any]:
     ]
     return {
         "settings": settings.model_dump(mode="json", exclude=UNRECORDED),
-        "catalog": _stored(plan.catalog),
-        "cases": case_names(split, settings.n_test),
+        "catalog": _stored(plan.catalog(split)),
+        "training_catalog": _stored(plan.catalog("train")),
+        "folds": plan.folds,
         "scenarios": scenarios,
         "methods": [_method(plan, entrant) for entrant in lineup.entrants],
         "detector": _method(plan, lineup.detector) if detectors else None,
@@ -66,10 +67,16 @@ def _method(plan: Plan, entrant: Entrant) -> dict[str, Any]:
             "models": list(map(_stored, plan.weights(entrant, scenario))),
             "choice": _stored(plan.choice(entrant, scenario)),
             "results": _stored(plan.results(entrant, scenario, plan.settings.split)),
+            "training": entrant.training and _without_path(entrant.learns_from(scenario)),
         }
         for scenario in plan.lineup.scenarios
     }
-    return {name: value for name, value in vars(entrant).items() if name != "declaration"} | {
+    lender = entrant.lender
+    return {name: getattr(entrant, name) for name in RECORDED} | {
+        "pretrained": entrant.weights is not None,
+        "lender": lender
+        and lender.run.record.trained_on(lender.run.entry(lender.row)).model_dump(),
+        "control": bool(method.constants.get("CONTROL")),
         "summary": method.summary,
         "bound": method.needs("truth"),
         "motion_model": method.motion_model,

@@ -9,13 +9,16 @@ from typing import Any
 from mocobench.config import Settings
 from mocobench.core.facts import Present
 from mocobench.data.inventory import check_sources
-from mocobench.lineup import Entrant, Lineup, NamedScenario, identify, read_metrics
+from mocobench.lineup import Entrant, Lender, Lineup, NamedScenario, identify, read_metrics
 from mocobench.plugins.declaration import Declaration
 from mocobench.seeds import digest
+from mocobench.supply import Supply
 from mocobench.workflow.job import Job
 
 # The other rules make folders, of a file for each case.
-ENDINGS = dict.fromkeys(("download", "catalog", "select", "score"), ".json") | {"train": ".h5"}
+ENDINGS = dict.fromkeys(("download", "catalog", "select", "score"), ".json") | dict.fromkeys(
+    ("train", "borrow"), ".h5"
+)
 
 
 @dataclass
@@ -32,39 +35,45 @@ class Plan:
         self.work = self.settings.out / "work"
         self.present = Present(self.lineup.dataset.folder)
         self._outputs: dict[str, str] = {}
-        self.catalog = self._catalog()
+        tested, training = self.lineup.tested, self.lineup.training
+        self.folds = training.division.folds
+        self._tested = self._catalog(tested, "data", [])
+        self._training = (
+            self._tested
+            if training == tested
+            else self._catalog(training, "train_data", [self._tested])
+        )
 
-    def slices(self, split: str) -> str:
-        folder = self.lineup.dataset.folder
+    def catalog(self, split: str) -> str:
+        return self._tested if split == "test" else self._training
+
+    def slices(self, split: str, real: bool = False, fold: int = 0) -> str:
+        """Still ones, or `real` pairs. Only those for training come fold by fold."""
+        folder = (self.lineup.tested if split == "test" else self.lineup.training).dataset.folder
         where = {"folder": folder and str(folder.resolve())}
-        return self.add(Job("prepare", split, {"catalog": [self.catalog]}, {}, where, 0.3, split))
+        rule, seconds = ("pair", 2) if real else ("prepare", 0.3)
+        inputs = {"catalog": [self.catalog(split)]}
+        return self.add(Job(rule, split, inputs, {"fold": fold}, where, seconds, split))
 
     def cases(self, scenario: NamedScenario, split: str) -> str:
+        if scenario.scored.is_real:
+            return self.slices(split, real=True)
         recipe = {"family": scenario.family, "seed": self.settings.seed, "device": self.device}
         inputs, where = {"still": [self.slices(split)]}, {"scenario": scenario.scored.model_dump()}
         job = Job("simulate", scenario.name, inputs, recipe, where, 1, split)
         return self.add(job, identify(scenario.scored))
 
     def weights(self, entrant: Entrant, scenario: NamedScenario) -> list[str]:
-        """For each of its candidates, or none if it is not trained."""
-        method, settings, outputs = entrant.declaration, self.settings, []
-        device = method.device(self.device)
-        for values in entrant.candidates if method.is_trained else []:
-            job = Job(
-                "train",
-                f"{entrant.method} for {scenario.family}",
-                {"stills": [self.slices("train")]},
-                {"parameters": method.values_of(values, "network", "train")}
-                | {"reuse": settings.reuse, "seed": settings.seed, "device": device},
-                {"scenario": scenario.training.model_dump()},
-                60 * settings.resources.training_minutes,
-                threads=settings.training_threads,
-                limit=settings.resources.training_time_limit,
-            )
-            outputs.append(
-                self._add_method(job, method, (identify(scenario.training), job.threads))
-            )
-        return outputs
+        """For each of its candidates, those of each fold. None if it is not trained."""
+        if entrant.is_idle or not entrant.declaration.is_trained:
+            return []
+        return [
+            self._borrow(entrant, entrant.lender, scenario)
+            if entrant.lender
+            else self._train(entrant, values, scenario, fold)
+            for values in entrant.candidates
+            for fold in range(self.folds)
+        ]
 
     def choice(self, entrant: Entrant, scenario: NamedScenario) -> str | None:
         """The file that says which of a sweep's candidates won on validation subjects."""
@@ -72,7 +81,7 @@ class Plan:
             return None
         scores = self.scores(entrant.trials(), scenario, "validation", [entrant.select])
         higher = read_metrics([entrant.select])[entrant.select].higher_is_better
-        recipe = {"metric": entrant.select, "higher": higher}
+        recipe = {"metric": entrant.select, "higher": higher, "folds": self.folds}
         return self.add(
             Job("select", f"{entrant.name} {scenario.name}", {"scores": [scores]}, recipe)
         )
@@ -134,19 +143,49 @@ class Plan:
         self.jobs.setdefault(output := self._outputs.setdefault(name, job.output), job)
         return output
 
+    def _train(
+        self, entrant: Entrant, values: dict[str, Any], scenario: NamedScenario, fold: int
+    ) -> str:
+        method, settings, motion = entrant.declaration, self.settings, entrant.learns_from(scenario)
+        job = Job(
+            "train",
+            f"{entrant.method} for {scenario.family}" + f", fold {fold + 1}" * (self.folds > 1),
+            {
+                "examples": [self.slices("train", motion.is_real, fold)],
+                "tested": [self._tested] if entrant.weights else [],
+            },
+            {"parameters": method.values_of(values, "network", "train"), "reuse": settings.reuse}
+            | {"seed": settings.seed, "device": method.device(self.device)},
+            {"scenario": motion.model_dump(), "start": entrant.weights and str(entrant.weights)},
+            60 * settings.resources.training_minutes,
+            threads=settings.training_threads,
+            limit=settings.resources.training_time_limit,
+        )
+        start = entrant.weights and self.present.portable(entrant.weights)
+        return self._add_method(job, method, (identify(motion), job.threads, start))
+
+    def _borrow(self, entrant: Entrant, lender: Lender, scenario: NamedScenario) -> str:
+        recipe = {"row": lender.row, "scenario": lender.scenario_for(scenario.name)}
+        where, inputs = {"lender": str(lender.run.folder)}, {"tested": [self._tested]}
+        job = Job("borrow", entrant.method, inputs, recipe, where, 600)
+        return self._add_method(job, entrant.declaration, self.present.portable(lender.run.folder))
+
     def _add_method(self, job: Job, method: Declaration, identity: object = None) -> str:
         job.where["method"] = str(method.path)
         job.conda = str(method.conda) if method.conda else None
         files = [self.present.portable(path) for path in (method.path, method.conda) if path]
         return self.add(job, (identity, files))
 
-    def _catalog(self) -> str:
-        dataset, seed = self.lineup.dataset, self.settings.seed
+    def _catalog(self, supply: Supply, title: str, tested: list[str]) -> str:
+        dataset, recipe = (
+            supply.dataset,
+            {"seed": self.settings.seed, "division": vars(supply.division)},
+        )
         check_sources(dataset)
         is_public = not (dataset.folder or dataset.synthetic)
         download = Job("download", dataset.source, {}, {"source": dataset.source})
-        inputs = {"download": [self.add(download)] if is_public else []}
+        inputs = {"download": [self.add(download)] if is_public else [], "tested": tested}
         manifest = dataset.manifest and self.present.portable(dataset.manifest.resolve())
         identity = dataset.model_dump() | {"folder": bool(dataset.folder), "manifest": manifest}
         where = {"dataset": dataset.model_dump(mode="json"), "spare": str(self.work / "catalog")}
-        return self.add(Job("catalog", "data", inputs, {"seed": seed}, where, 3600), identity)
+        return self.add(Job("catalog", title, inputs, recipe, where, 3600), identity)

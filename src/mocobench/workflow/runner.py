@@ -11,7 +11,7 @@ from typing import Any
 from mocobench.core.facts import Present, content
 from mocobench.core.files import failure_path, read_json, write_json
 from mocobench.core.journal import JOURNAL, sha256
-from mocobench.core.store import case_names, read_record
+from mocobench.core.store import read_record
 from mocobench.devices import own_gpu
 from mocobench.errors import UserError
 from mocobench.runs.shelf import Shelf, link
@@ -21,14 +21,14 @@ from mocobench.workflow.job import Job
 from mocobench.workflow.pool import Task, run_tasks
 
 # These run plugins' code, or wait on it. Their failures are recorded and the run goes on.
-FALLIBLE = ("train", "correct", "select", "score")
+FALLIBLE = ("train", "borrow", "correct", "select", "score")
 Failure = dict[str, str]
 
 
 class Runner:
     def __init__(self, job: Job, data: Path | None, log: Path, cores: int) -> None:
         self.job, self.rule, self.output, self.log = job, job.rule, Path(job.output), log
-        self.arguments, self.cases = job.recipe | job.where, case_names(job.split, job.count)
+        self.arguments = job.recipe | job.where
         self.present = Present(data)
         self.shelf = Shelf(self.output.parents[1], self.present)
         self.entries: set[Path] = set()

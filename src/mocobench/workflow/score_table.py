@@ -4,6 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from mocobench.core.files import read_json, write_json
+from mocobench.core.store import cases_in
+from mocobench.evaluation.settings import OF_STILL
 from mocobench.workflow.runner import Failure, Runner, failure_of
 
 
@@ -13,7 +15,7 @@ def score(runner: Runner, cases: Path, folders: list[Path]) -> bool:
     parts: dict[tuple[str, str], list[Path | Failure]] = {}
     tasks = {}
     for name, folder in zip(names, folders, strict=True):
-        for case in runner.cases:
+        for case in cases_in(cases):
             inputs = {"case": cases / f"{case}.h5", "result": folder / f"{case}.h5"}
             if failure := failure_of(inputs):
                 parts[name, case] = [failure]
@@ -38,5 +40,7 @@ def _row(parts: list[Path | Failure], metrics: dict[str, str]) -> dict[str, Any]
         if not isinstance(part, Path):
             return {"status": "failed"} | part
         row |= read_json(part)
-    scores = {metric: row[file] for metric, file in metrics.items() if file in row}
+    columns = (metric + end for metric in metrics for end in ("", OF_STILL))
+    files = (file + end for file in metrics.values() for end in ("", OF_STILL))
+    scores = {column: row[file] for column, file in zip(columns, files, strict=True) if file in row}
     return {column: value for column, value in row.items() if "/" not in column} | scores

@@ -15,7 +15,7 @@ from mocobench.tracks.simulated.trajectories import draw_trajectory
 from tests.helpers import phantom, phantom_case, relative_error, scenario
 
 SCENARIOS = load_settings({}).motion
-NAMES = list(SCENARIOS)
+NAMES = [name for name, motion in SCENARIOS.items() if not motion.is_real]
 CENTRED = [
     name
     for name, each in SCENARIOS.items()

@@ -51,10 +51,17 @@ class ImageVolume(Volume):
 
         order = np.argsort(self._turn[:, 0])
         self.slices, rows, columns = (stored_shape[axis] for axis in order)
+        self._stored_shape = tuple(stored_shape)
         self.shape = (rows, columns)
         check_size(self.slices, self.shape)
         self.step, height, width = sizes[order].tolist()
         self.spacing = (height, width)
+
+    @property
+    def upright_affine(self) -> np.ndarray:
+        """Maps the (slice, readout, phase) of what `read` gives to mm."""
+        stored = self.affine if self.is_placed else np.diag([*affines.voxel_sizes(self.affine), 1])
+        return stored @ orientations.inv_ornt_aff(self._turn, self._stored_shape)
 
     @abstractmethod
     def read_stored(self, indices: Sequence[int]) -> Iterator[np.ndarray]:

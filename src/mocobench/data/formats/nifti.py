@@ -37,6 +37,7 @@ class NiftiVolume(ImageVolume):
         unit = _MM_PER_UNIT.get(header.get_xyzt_units()[0], 1.0)
         affine = np.diag([unit, unit, unit, 1]) @ header.get_best_affine()
         super().__init__(shape, affine, phase_axis, header.get_dim_info()[1])
+        self.is_placed = bool(header["sform_code"] or header["qform_code"])
         self.contrast = contrast_in(path.name, path.parent.name)
 
     def with_voxels_of(self, path: Path) -> NiftiVolume:

@@ -1,6 +1,6 @@
 """The settings that describe one kind of moving scan. `docs/simulation.md` explains each."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -50,7 +50,7 @@ Shares = Annotated[Share | tuple[Share, Share], _number_or_range("a share from 0
 
 
 class Scenario(Section):
-    trajectory: Literal["still", "excursions", "steps", "drift", "periodic", "trace"]
+    trajectory: Literal["still", "excursions", "steps", "drift", "periodic", "trace", "real"]
     movements: tuple[PositiveInt, PositiveInt] = (2, 4)
     rotation: NonNegativeFloat = 3.0
     translation: NonNegativeFloat = 2.0
@@ -114,8 +114,16 @@ class Scenario(Section):
         """Whether the coils' noise is correlated or unequal."""
         return self.coils > 1 and (self.noise_correlation > 0 or self.noise_spread > 1)
 
+    @property
+    def is_real(self) -> bool:
+        """Whether its cases are real pairs, to which no other setting applies."""
+        return self.trajectory == "real"
+
+    def changed(self, changes: Mapping[str, Any]) -> Scenario:
+        return Scenario(**self.model_dump(exclude={"training"}) | dict(changes))
+
     def for_training(self) -> Scenario:
         """The scenario that networks scored on this one learn from."""
         # Every case plays the same trace, so a network must not be shown that very motion.
         unseen = {"surrogate": self.trace is not None}
-        return Scenario(**self.model_dump(exclude={"training"}) | unseen | self.training)
+        return self.changed(unseen | self.training)

@@ -26,6 +26,8 @@ from mocobench.tracks.simulated.trajectories import draw_deformation, draw_traje
 
 def simulate(still: Slice, scenario: Scenario, seed: int, device: str = "cpu") -> Case:
     """Acquire `still` while it moves. All that is random follows from `seed`."""
+    if scenario.is_real:
+        raise UserError("Real motion cannot be simulated. Name another scenario.")
     # Each effect has a stream of its own, so turning one on changes no other. New ones go last.
     streams = np.random.default_rng(seed).spawn(5)
     motion_rng, noise_rng, order_rng, anatomy_rng, phase_rng = streams
@@ -58,7 +60,8 @@ def simulate(still: Slice, scenario: Scenario, seed: int, device: str = "cpu") -
     labels = (
         {} if still.lesions is None else {"lesions": torch.tensor(still.lesions, device=device)}
     )
-    case = Case(scan, model.still_image(slab), motion, still.subject, still.name, identity, labels)
+    names = still.subject, still.name, identity
+    case = Case(scan, model.still_image(slab), motion, *names, labels, fold=still.fold)
     if scenario.order_known:
         return case
     untold = Scan.from_kspace(kspace, still.spacing)
