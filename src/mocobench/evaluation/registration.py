@@ -27,7 +27,7 @@ def pose_to_follow(
     """Where a real pair's reference must go, if the method has moved the head."""
     if not result[head].any():
         return None
-    result = result * (uncorrected[head].mean() / result[head].mean())
+    result = result * (uncorrected.norm() / result.norm())
     if abs(_first_order_pose(uncorrected, result, head)).max() <= LEAST_MOVE:
         return None
     pose = find_pose(reference, result, head)
