@@ -32,7 +32,7 @@ def test_neither_the_control_nor_a_slightly_better_blur_wins():
     assert marks(run) == {"Corrupted": "*", "Blur (control)": "‡", "AF": ""}
     assert credited_means(run)["psnr"].tolist() == [20, 20, 20]
     assert "is fooled: PSNR in real" in " ".join(tables.table_1(run, all_comparisons(run)).notes)
-    assert {text.get_text() for text in score_figures.ranking(run).axes[0].texts} == {"1"}
+    assert {text.get_text() for text in score_figures.ranking(run).axes[0].texts} == {"2"}
 
 
 def test_a_gain_beyond_a_blurs_counts():

@@ -1,7 +1,6 @@
 """`mocobench score IMAGE --reference STILL`: score one real pair, as `preset=real` would."""
 
 import sys
-from functools import partial
 from pathlib import Path
 
 import h5py
@@ -21,7 +20,7 @@ from mocobench.data.results.writing import writing
 from mocobench.data.stack import Stack
 from mocobench.data.user_scan import UserScan
 from mocobench.errors import UserError
-from mocobench.evaluation.pair_scores import score_slice
+from mocobench.evaluation.pair_scores import score_slices
 from mocobench.library.reading import read
 from mocobench.lineup import read_metrics
 from mocobench.plugins.job_state import as_in_a_job
@@ -38,9 +37,9 @@ def main(image: Path, reference: Path, metrics: str | None, output: Path | None)
     with blaming(f"{image} and {reference}"):
         alignment = align(moving, still)
     with as_in_a_job():
-        score = partial(score_slice, moving, still, alignment, files)
-        slices = tqdm(range(moving.shape[0]), "Scoring", unit="slice", delay=2, disable=None)
-        rows = {number: scores for number in slices if (scores := score(number))}
+        pending = score_slices(moving, still, alignment, files)
+        slices = tqdm(pending, "Scoring", moving.shape[0], unit="slice", delay=2, disable=None)
+        rows = {number: scores for number, scores in enumerate(slices) if scores}
     if not rows:
         raise UserError(f"{image} and {reference} share too little of the head in every slice.")
     scores = pd.DataFrame.from_dict(rows, "index", float).rename_axis("slice")

@@ -22,12 +22,19 @@ LEAST_SHARED = 0.5
 LEAST_AREA = 2000
 
 
+def as_spline(still: Stack) -> Stack:
+    """Its coefficients, which spare `resample` most of its work on each of many slices."""
+    coefficients = ndimage.spline_filter(still.voxels(), SPLINE_ORDER, np.float32, "reflect")
+    return Stack.holding(coefficients, still.affine)
+
+
 def resample(
     still: Stack,
     to_still: ArrayLike,
     number: int,
     shape: tuple[int, ...],
     order: int = SPLINE_ORDER,
+    is_spline: bool = False,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The still scan at one slice of the moving one, and flags for the pixels that it covers."""
     pixels = np.moveaxis(np.indices((1, *shape))[:, 0], 0, -1) + np.array([number, 0, 0])
@@ -40,7 +47,9 @@ def resample(
         first = max(0, int(places[0].min()) - SPLINE_REACH)
         voxels = still.read(range(first, min(still.shape[0], int(places[0].max()) + SPLINE_REACH)))
         places[0] -= first
-        image[covered] = ndimage.map_coordinates(voxels, places, order=order, mode="reflect")
+        image[covered] = ndimage.map_coordinates(
+            voxels, places, order=order, mode="reflect", prefilter=not is_spline
+        )
     return image.clip(0), covered
 
 

@@ -33,7 +33,7 @@ def results_of(run: Run, scenario: str, case: str) -> dict[str, StoredResult]:
 
 def median_cases(run: Run, scenarios: list[str]) -> Figure:
     """The median case under every method, above its error on one scale (the paper's Fig. 2)."""
-    columns, rows, metric = len(run.methods) + 1, 2 * len(scenarios), run.main_metric
+    columns, rows, metric = len(run.scored) + 1, 2 * len(scenarios), run.main_metric
     figure = Figure((PANEL_INCHES * columns, PANEL_INCHES * rows + 0.3))
     grid = GridSpec(rows, columns, figure, 0, 0, 1, rows / (rows + 0.2), wspace=0.02, hspace=0.02)
     scores = run.scores.set_index(["scenario", "case", "method"])[metric.name]
@@ -44,7 +44,7 @@ def median_cases(run: Run, scenarios: list[str]) -> Figure:
         shown: list[tuple[str, np.ndarray | None, str]] = [
             ("Reference", reference, f"{scenario}, {case}")
         ]
-        for method in run.methods:
+        for method in run.scored:
             score = scores[scenario, case, method]
             label = "no result" if np.isnan(score) else f"{metric.heading} {metric.show(score)}"
             label += "" if method in results or np.isnan(score) else "\nno picture"

@@ -117,7 +117,7 @@ def describe_motion(run: Run) -> str:
         ),
     }
     sentences = [f"Simulated motion. {'; '.join(parts)}.", *filter(remarks.get, remarks)]
-    real = [f"{name}: {REAL_MOTION}" for name in run.scenarios if name not in simulated]
+    real = [f"Scenario {name} is {REAL_MOTION}" for name in run.scenarios if name not in simulated]
     return " ".join(real + sentences * bool(simulated))
 
 

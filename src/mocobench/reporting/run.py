@@ -120,6 +120,12 @@ class Run(StoredRun):
         return rows.assign(**values.mask(lacking))
 
     @cached_property
+    def scored(self) -> list[str]:
+        """The methods that have a score for any case."""
+        names = set(self.scores["method"][self.scores["status"] == "ok"])
+        return [name for name in self.methods if name in names]
+
+    @cached_property
     def given_truth(self) -> list[str]:
         """The methods that were given the true motion. They do not compete."""
         return [name for name, method in self.methods.items() if method.bound]

@@ -13,14 +13,14 @@ def distributions(run: Run) -> Figure | None:
     """Each method's scores over the cases: the median, the quartiles and the full range."""
     if run.complete.empty:
         return None
-    metrics, boxes = run.table_metrics, len(run.scenarios) * len(run.methods)
+    metrics, boxes = run.table_metrics, len(run.scenarios) * len(run.scored)
     wide = boxes > 24
     figure, axes = panels(len(metrics), 1 if wide else 2, (11 if wide else 5, 2.6))
     for axis, metric in zip(axes, metrics, strict=True):
         for position, (_, rows) in enumerate(run.complete.groupby("scenario", sort=False)):
-            step = 0.85 / len(run.methods)
+            step = 0.85 / len(run.scored)
             for method, values in rows.groupby("method")[metric.name]:
-                x = position + step * (list(run.methods).index(method) - (len(run.methods) - 1) / 2)
+                x = position + step * (run.scored.index(method) - (len(run.scored) - 1) / 2)
                 low, q1, median, q3, high = (values * metric.scale).quantile(
                     [0, 0.25, 0.5, 0.75, 1]
                 )
@@ -55,12 +55,12 @@ def quality_against_time(run: Run) -> Figure | None:
 
 
 def ranking(run: Run) -> Figure | None:
-    """Ranks, 1 being best. A method is ranked, and averaged, only in scenarios that it finished."""
+    """Ranks where a method finished, 1 being best. Ties share, and a gain like a control's is none."""
     if run.contenders["method"].nunique() < 2:
         return None
     means = credited_means(run)
     signs = [metric.sign for metric in run.metrics.values()]
-    ranks = (means * signs).groupby("scenario").rank(ascending=False, method="min")
+    ranks = (means * signs).groupby("scenario").rank(ascending=False)
     methods = [name for name in run.methods if name in ranks.index.get_level_values("method")]
     by_scenario = ranks[run.main_metric.name].unstack("scenario").reindex(methods)
     by_metric = (

@@ -31,7 +31,7 @@ def lend(
     # A parameter that has gone since is no loss, unless the run set it.
     parameters = {
         name: value
-        for name, value in files.folds[fold].parameters.items()
+        for name, value in files.of_fold(fold).parameters.items()
         if name in chosen or declaration.keys_of(name)
     }
     if files.model is None and not declaration.is_trained:

@@ -100,6 +100,10 @@ class ResultsRecord(FoldRecord):
     def folds(self) -> list[FoldRecord]:
         return [self, *self.later_folds]
 
+    def of_fold(self, fold: int) -> FoldRecord:
+        """A merged table can hold rows that were made without folds."""
+        return self.folds[fold] if self.later_folds else self
+
 
 class MethodRecord(Record):
     name: str
@@ -122,7 +126,7 @@ class MethodRecord(Record):
 
     def chosen(self, scenario: str, fold: int = 0) -> dict[str, Any]:
         """The parameters that were not at their defaults."""
-        parameters = self.scenarios[scenario].folds[fold].parameters
+        parameters = self.scenarios[scenario].of_fold(fold).parameters
         return {key: value for key, value in parameters.items() if value != self.defaults[key]}
 
 

@@ -116,7 +116,7 @@ def as_edited(run: StoredRun, row: str, scenario: str, device: str, fold: int = 
     # An edited default of `correct` counts, but the network must stay the one that was trained.
     parameters = {
         key: value
-        for name, value in entry.scenarios[scenario].folds[fold].parameters.items()
+        for name, value in entry.scenarios[scenario].of_fold(fold).parameters.items()
         for key in declaration.keys_of(name)
         if name in chosen or key not in of_correct
     }

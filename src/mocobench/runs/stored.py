@@ -76,7 +76,7 @@ class StoredRun:
         return self._file(files.results, case)
 
     def model_path(self, method: str, scenario: str, fold: int = 0) -> Path:
-        if (weights := self.entry(method).scenarios[scenario].folds[fold].model) is None:
+        if (weights := self.entry(method).scenarios[scenario].of_fold(fold).model) is None:
             raise UserError(f"{self.folder} trained no network for {method}. Run it again.")
         if not (path := self.folder / weights).exists():
             raise UserError(
