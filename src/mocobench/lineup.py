@@ -9,31 +9,21 @@ from typing import Any
 from mocobench.config import CONTROLS, Settings, Variant
 from mocobench.errors import UserError, unknown
 from mocobench.evaluation.settings import SMALLEST_MATRIX
+from mocobench.network_origin import Lender, lent_parameters, start_of
 from mocobench.plugins.declaration import Declaration, read_method, read_metric
 from mocobench.plugins.discovery import DETECTOR, find_plugins
 from mocobench.privacy import without_paths
 from mocobench.runs.records import ON_REAL_PAIRS
-from mocobench.runs.stored import StoredRun
 from mocobench.seeds import digest
 from mocobench.supply import supplies
 from mocobench.tracks.simulated.scenario import Scenario
 
 SLAB_MM = 20.0
-WEIGHT_FILES = (".safetensors", ".h5")
 RESERVED_COLUMNS = {
     *("scenario", "method", "case", "case_id", "subject", "slice", "seconds", "status", "reason"),
     *("commit", "hardware", "fold", "still", "rating", "moved_head"),
 }
 REAL = Scenario(trajectory="real").model_dump(exclude={"training"})
-
-
-@dataclass(frozen=True)
-class Lender:
-    run: StoredRun
-    row: str
-
-    def scenario_for(self, name: str) -> str:
-        return name if name in self.run.scenarios else self.run.scenario_or_first(None)
 
 
 @dataclass(frozen=True)
@@ -143,10 +133,10 @@ def entrants(settings: Settings) -> list[Entrant]:
 def _entrants_of(
     name: str, variant: Variant, method: Declaration, settings: Settings
 ) -> Iterator[Entrant]:
-    start = _start_of(name, variant, method, settings)
+    start = start_of(name, variant, method, settings)
     fixed = settings.parameters.get(variant.method, {}) | variant.parameters
     if start["lender"]:
-        fixed = _lent_parameters(name, start["lender"], variant, method)
+        fixed = lent_parameters(name, start["lender"], variant, method)
     candidates = [
         method.resolve(fixed | dict(zip(variant.sweep, values, strict=True)))
         for values in product(*variant.sweep.values())
@@ -176,51 +166,6 @@ def _entrants_of(
             mask,
             **start,
         )
-
-
-def _start_of(
-    name: str, variant: Variant, method: Declaration, settings: Settings
-) -> dict[str, Any]:
-    """Where a row's network comes from."""
-    training, weights = variant.training, variant.weights
-    if (training is not None or weights or variant.run) and not method.is_trained:
-        raise UserError(
-            f"The variant '{name}' sets training, weights or run, but {variant.method} has no "
-            "network. Remove that."
-        )
-    if isinstance(training, str):
-        if training not in settings.motion:
-            raise unknown(f"scenario for the training of '{name}':", training, settings.motion)
-        unchanged = settings.motion[training].changed({})
-        training = unchanged.for_training().model_dump(exclude={"training"})
-    if weights and not (weights.is_file() and weights.suffix.lower() in WEIGHT_FILES):
-        raise UserError(
-            f"The weights of '{name}', {weights}, are no {' or '.join(WEIGHT_FILES)} file. Pickles "
-            "are not loaded: write the state_dict with safetensors.torch.save_file."
-        )
-    lender = variant.run and Lender(StoredRun(variant.run), variant.row or variant.method)
-    return {"training": training, "weights": weights and weights.resolve(), "lender": lender}
-
-
-def _lent_parameters(
-    name: str, lender: Lender, variant: Variant, method: Declaration
-) -> dict[str, Any]:
-    entry = lender.run.entry(lender.row)
-    if entry.method != variant.method or entry.select:
-        raise UserError(
-            f"The variant '{name}' cannot borrow {lender.row} of {lender.run.folder}, which is "
-            f"another method or the winner of a sweep. Name a plain row of {variant.method}."
-        )
-    trained = method.values_of(method.resolve({}), "network", "train")
-    for setting in (*variant.parameters, *variant.sweep):
-        if trained.keys() & method.keys_of(setting):
-            raise UserError(
-                f"The variant '{name}' borrows its network, so it cannot set {setting}."
-            )
-    lent = {
-        key: value for name, value in entry.candidates[0].items() for key in method.keys_of(name)
-    }
-    return lent | variant.parameters
 
 
 def named_scenarios(settings: Settings) -> list[NamedScenario]:

@@ -5,7 +5,7 @@ from pathlib import Path
 from mocobench.core.store import write_record
 from mocobench.data.catalog import Catalog
 from mocobench.plugins.usage import RECORDER
-from mocobench.runs.borrowing import borrowed_weights, refuse_seen_people
+from mocobench.runs.borrowing import borrowed_weights
 from mocobench.runs.stored import StoredRun
 
 
@@ -13,6 +13,5 @@ def run(output: Path, method: str, lender: str, row: str, scenario: str, tested:
     source = StoredRun(lender)
     for path in (source.folder / "run.json", source.model_path(row, scenario)):
         RECORDER.note("file", path)
-    record = borrowed_weights(source, row, scenario, Path(method))
-    refuse_seen_people(record, Catalog.load(tested), source.folder)
+    record = borrowed_weights(source, row, scenario, Path(method), Catalog.load(tested))
     write_record(output, record)

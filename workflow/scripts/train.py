@@ -39,8 +39,8 @@ def run(
     if start and tested:
         RECORDER.note("file", Path(start))
         first = read_weights(Path(start))
-        refuse_seen_people(first, Catalog.load(tested), Path(start))
         people.update(first.get("people", ()))
+        refuse_seen_people(people, Catalog.load(tested), Path(start))
     people.update(read_fields(examples / f"{name}.h5")["subject"] for name in names)
 
     @lru_cache(256 if motion.coils == 1 and not motion.through_plane else 32)

@@ -15,7 +15,7 @@ from mocobench.seeds import digest
 
 @dataclass(frozen=True)
 class Entry:
-    """One scan. Only the names of its files can identify a patient."""
+    """One scan. The names of its files can identify a patient."""
 
     name: str
     subject: str
@@ -74,11 +74,14 @@ class Catalog:
     def checksums(self) -> dict[str, str]:
         return {entry.name: entry.checksum for entry in self.entries}
 
+    def people_in(self, *splits: str) -> set[str]:
+        """Digests that follow from their scans alone, and so may be passed on."""
+        entries = [entry for entry in self.entries if entry.split in splits]
+        return {name for entry in entries for name in (entry.subject, digest(entry.checksum))}
+
     def marks_of(self, *splits: str) -> set[str]:
-        subjects = {entry.subject for entry in self.entries if entry.split in splits}
-        return {*subjects, *(mark for name in subjects for mark in self.marks.get(name, ()))} | {
-            digest(entry.checksum) for entry in self.entries if entry.subject in subjects
-        }
+        people = self.people_in(*splits)
+        return people.union(*(self.marks.get(name, ()) for name in people))
 
     def for_fold(self, fold: int) -> Catalog:
         if not self.folds:
@@ -89,14 +92,11 @@ class Catalog:
     def locate(self, case: str, fold: int = 0) -> tuple[Catalog, str, int]:
         """The catalog, split and index of a named case. The folds take turns in validation."""
         split, number = case.split("-")
-        if split == "test" or not self.folds:
-            return self, split, int(number)
-        index, fold = (
-            divmod(int(number), len(self.folds)) if split != "train" else (int(number), fold)
-        )
-        return self.for_fold(fold), split, index
+        if split == "validation" and self.folds:
+            return self.for_fold(self.fold_of(case)), split, int(number) // len(self.folds)
+        return self if split == "test" else self.for_fold(fold), split, int(number)
 
-    def fold_of(self, case: str, subject: str) -> int:
+    def fold_of(self, case: str, subject: str = "") -> int:
         """The fold whose networks correct a named case."""
         split, number = case.split("-")
         if split == "validation" and self.folds:

@@ -50,12 +50,17 @@ def catalogue_scans(settings: DataSettings, seed: int, spare: Path, division: Di
     survey = Survey(folder, settings, division.pairs)
     manifest = find_manifest(settings, folder)
     survey.run(manifest)
+    if division.pairs:
+        from mocobench.data import pair_survey  # Other catalogs need no torch.
+
+        pair_survey.join_pairs(survey)
     people = _scans_by_subject(survey, manifest, spare)
     try:
         folds = _divide(people, settings, seed, division)
     except UserError as error:
         raise UserError("\n".join([f"{folder}: {error}", *survey.notes])) from None
-    maps, doubts = _register(survey) if division.pairs else ({}, [])
+    alignments = pair_survey.register_pairs(survey) if division.pairs else {}
+    maps = {label: alignment.to_still for label, alignment in alignments.items()}
 
     # A hash of a name or a patient number could be undone by guessing; one of a scan cannot.
     pseudonyms = {
@@ -80,7 +85,7 @@ def catalogue_scans(settings: DataSettings, seed: int, spare: Path, division: Di
                 )
             )  # fmt: skip
     description, notes = describe_scans(settings, survey.scans), survey.notes
-    if doubts:
+    if doubts := [label for label, alignment in alignments.items() if alignment.is_doubtful]:
         description += f" In {len(doubts)} of {len(maps)} pairs, the scans {UNLIKE}"
         notes.append(f"{some(doubts)} and the still scans {UNLIKE}")
     named = [{pseudonyms[subject]: split for subject, split in fold.items()} for fold in folds]
@@ -117,15 +122,6 @@ def _divide(
     if division.folds > 1:
         return split_in_folds(fixed, settings.split, seed, division.folds)
     return [split_subjects(fixed, division.shares(settings.split), seed)]
-
-
-def _register(survey: Survey) -> tuple[dict[str, list[list[float]]], list[str]]:
-    """Each moving scan's map to its still one, and the scans that hardly resemble theirs."""
-    from mocobench.data.pair_survey import register_pairs  # Other catalogs need no torch.
-
-    alignments = register_pairs(survey)
-    doubts = [label for label, alignment in alignments.items() if alignment.is_doubtful]
-    return {label: alignment.to_still for label, alignment in alignments.items()}, doubts
 
 
 def _scans_by_subject(survey: Survey, manifest: Path | None, spare: Path) -> People:

@@ -36,10 +36,16 @@ def read_ratings(folder: Path) -> dict[str, float | None]:
     """MR-ART's readers' scores, by the name of each file without its ending."""
     if not (path := folder / RATINGS).is_file():
         return {}
-    ratings = {}
-    for line, cells in read_cells(path)[1:]:
+    ratings, rows = {}, read_cells(path)
+    header = [cell.lower() for _, cells in rows[:1] for cell in cells]
+    if not {"bids_name", "score"} <= set(header):
+        raise UserError(f"{path} needs the columns bids_name and score. Mend it, or move it away.")
+    for line, cells in rows[1:]:
+        row = dict(zip(header, cells, strict=False))
         try:
-            ratings[without_extension(cells[0])] = parse_rating("".join(cells[1:2]))
+            ratings[without_extension(row.get("bids_name", ""))] = parse_rating(
+                row.get("score", "")
+            )
         except UserError as error:
             raise UserError(f"{path}, line {line}: {error}") from None
     return ratings

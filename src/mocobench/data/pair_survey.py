@@ -1,4 +1,4 @@
-"""Registering each moving scan of a folder to its still one, before any long job."""
+"""Finding each moving scan's still one, and registering the two, before any long job."""
 
 from dataclasses import asdict
 from functools import partial
@@ -11,12 +11,38 @@ from tqdm import tqdm
 from mocobench.core.journal import JOURNAL
 from mocobench.data.alignment import Alignment, align
 from mocobench.data.formats.opening import blaming
+from mocobench.data.inventory import some
+from mocobench.data.naming import without_extension
+from mocobench.data.pair_names import read_ratings
 from mocobench.data.pairs import PairedSlice, resample
 from mocobench.data.settings import PhaseAxis
 from mocobench.data.stack import Stack
 from mocobench.data.survey import Found, Survey, own_code
 from mocobench.data.user_scan import open_user_scan
 from mocobench.errors import UserError
+
+
+def join_pairs(survey: Survey) -> None:
+    """Give each moving scan its still one, and each scan its rating."""
+    ratings = read_ratings(survey.folder)
+    by_file = {name: scan for scan in survey.scans for name in (*scan.files, *scan.copies)}
+    for scan in survey.scans.copy():
+        in_set = ratings.get(without_extension(scan.file_name))
+        scan.rating = in_set if scan.row.rating is None else scan.row.rating
+        if scan.label not in survey.still_files:
+            continue
+        stills = {by_file[name].label for name in survey.still_files[scan.label] if name in by_file}
+        if not stills:
+            survey.scans.remove(scan)
+            survey.left_out["It holds real motion, and has no still scan."].append(scan.label)
+        elif len(stills) > 1 or stills <= survey.still_files.keys():
+            survey.faults.append(
+                f"{scan.label}: Its reference is {some(sorted(stills))}. Name one scan, which "
+                "has no reference itsurvey."
+            )
+        else:
+            scan.still = by_file[stills.pop()]
+    survey.refuse_faults()
 
 
 def register_pairs(survey: Survey) -> dict[str, Alignment]:

@@ -26,8 +26,7 @@ from mocobench.data.inventory import (
     some,
 )
 from mocobench.data.manifest import COLUMNS, Row, comparable, read_manifest
-from mocobench.data.naming import without_extension
-from mocobench.data.pair_names import RATINGS, pairs_by_name, read_ratings
+from mocobench.data.pair_names import RATINGS, pairs_by_name
 from mocobench.data.settings import DataSettings
 from mocobench.data.slice_choice import WrongRow, choose_slices
 from mocobench.data.sources import GHOSTED
@@ -35,7 +34,7 @@ from mocobench.errors import UserError
 
 
 class Patient(NamedTuple):
-    """As a header gives them. They never reach the catalog."""
+    """As a header gives them. Only digests of them reach the catalog."""
 
     id: str
     name: str
@@ -79,7 +78,7 @@ class Survey:
     settings: DataSettings
     with_pairs: bool = False
     scans: list[Found] = field(default_factory=list)
-    """Those that are fit to be ground truth, and `with_pairs` the moving ones that have such."""
+    """Those that are fit to be ground truth, and `with_pairs` those with real motion."""
     unwanted: list[Found] = field(default_factory=list)
     """Those that only the settings leave out."""
     faults: list[str] = field(default_factory=list)
@@ -130,8 +129,6 @@ class Survey:
                     raise NotAScan(f"It is a copy of {first.label}.")
                 self.scans.append(scan)
         self.refuse_faults()
-        if self.with_pairs:
-            self._join_pairs()
         if not self.scans:
             raise UserError("\n".join([f"No scan in {self.folder} can be used.", *self.notes]))
 
@@ -146,31 +143,9 @@ class Survey:
         for moving, still in pairs_by_name(files[0] for files in groups).items():
             self.still_files[moving] = [still] if still else []
         for files in groups:
-            if reference := _row_of(files, rows).reference:
-                self.still_files[files[0]] = self.references.get(reference, [])
-
-    def _join_pairs(self) -> None:
-        ratings = read_ratings(self.folder)
-        by_file = {name: scan for scan in self.scans for name in (*scan.files, *scan.copies)}
-        for scan in self.scans.copy():
-            in_set = ratings.get(without_extension(scan.file_name))
-            scan.rating = in_set if scan.row.rating is None else scan.row.rating
-            if scan.label not in self.still_files:
-                continue
-            stills = {
-                by_file[name].label for name in self.still_files[scan.label] if name in by_file
-            }
-            if not stills:
-                self.scans.remove(scan)
-                self.left_out["It holds real motion, and has no still scan."].append(scan.label)
-            elif len(stills) > 1 or stills <= self.still_files.keys():
-                self.faults.append(
-                    f"{scan.label}: Its reference is {some(sorted(stills))}. Name one scan, which "
-                    "has no reference itself."
-                )
-            else:
-                scan.still = by_file[stills.pop()]
-        self.refuse_faults()
+            named = self.references.get(_row_of(files, rows).reference)
+            if named is not None and set(named) != set(files):  # A still scan may name itself.
+                self.still_files[files[0]] = named
 
     def _match_rows(self, manifest: Path, kinds: dict[str, Kind]) -> dict[str, Row]:
         """The row of each file. A row names a file, or a folder of them."""

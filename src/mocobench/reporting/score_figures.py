@@ -55,7 +55,7 @@ def quality_against_time(run: Run) -> Figure | None:
 
 
 def ranking(run: Run) -> Figure | None:
-    """Ranks where a method finished, 1 being best. Ties share, and a gain like a control's is none."""
+    """Ranks where a method finished, 1 being best. Ties share; a gain like a blur's is none."""
     if run.contenders["method"].nunique() < 2:
         return None
     means = credited_means(run)

@@ -9,7 +9,8 @@ from typing import Any
 from mocobench.config import Settings
 from mocobench.core.facts import Present
 from mocobench.data.inventory import check_sources
-from mocobench.lineup import Entrant, Lender, Lineup, NamedScenario, identify, read_metrics
+from mocobench.lineup import Entrant, Lineup, NamedScenario, identify, read_metrics
+from mocobench.network_origin import Lender
 from mocobench.plugins.declaration import Declaration
 from mocobench.seeds import digest
 from mocobench.supply import Supply
