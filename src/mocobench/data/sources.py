@@ -87,7 +87,7 @@ SOURCES = {
 
 PAIR_CREDITS = {
     r"sub-\d{6}_acq-(standard|headmotion[12])_": "MR-ART, ds004173; Nárai et al. 2022; CC0",
-    r"sub-\d\d_acq-\w+pmc(on|off)_": "OpenNeuro ds004332; Ganz and Eichhorn; CC0",
+    r"sub-\d\d_acq-\w+pmc(on|off)_": "OpenNeuro ds004332; CC0",
 }
 """By the start of their files' names."""
 
