@@ -8,6 +8,7 @@ import pytest
 
 from mocobench.config import PRESETS, load_settings
 from mocobench.errors import UserError
+from tests.pair_files import write_pairs
 from tests.project import MOCOBENCH, plan_of
 from tests.scan_files import heads, write_nifti
 
@@ -104,7 +105,8 @@ def test_a_method_for_the_cpu_waits_for_no_gpu(project):
     "preset", sorted({p.stem for p in PRESETS.glob("*.yaml")} - {"defaults", "paper"})
 )
 def test_every_preset_plans(preset, project):
-    assert len(plan_of({"preset": preset}).jobs) > 8
+    data = {"data": write_pairs(project.folder, 1)} if preset == "real" else {}
+    assert len(plan_of({"preset": preset} | data).jobs) > 8
 
 
 def test_a_dry_run_imports_no_torch(project):

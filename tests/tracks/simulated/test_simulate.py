@@ -14,8 +14,8 @@ from mocobench.tracks.simulated.simulate import simulate
 from mocobench.tracks.simulated.trajectories import draw_trajectory
 from tests.helpers import phantom, phantom_case, relative_error, scenario
 
-SCENARIOS = load_settings({}).motion
-NAMES = [name for name, motion in SCENARIOS.items() if not motion.is_real]
+SCENARIOS = {name: each for name, each in load_settings({}).motion.items() if not each.is_real}
+NAMES = list(SCENARIOS)
 CENTRED = [
     name
     for name, each in SCENARIOS.items()
