@@ -121,7 +121,7 @@ def test_a_lesion_mask_of_the_still_scan_follows_it(tmp_path):
     [
         ("a.nii,x,missing.nii", "line 2: missing.nii is no scan here"),
         ("a.nii,x,a.nii", "No scan has a still one"),
-        ("a.nii,x,b.nii\nb.nii,x,c.nii", "a.nii: Its reference is b.nii"),
+        ("a.nii,x,b.nii\nb.nii,x,c.nii", "a.nii: Its reference is b.nii.*reference itself"),
         ("a.nii,x,b.nii\nb.nii,y,", "a.nii and its reference b.nii are of two subjects"),
         ("a.nii,x,\nb.nii,x,n/a", "No scan has a still one"),
         ("a.nii,x,b.nii,good", "line 2: The rating 'good' is no number"),

@@ -38,7 +38,7 @@ def join_pairs(survey: Survey) -> None:
         elif len(stills) > 1 or stills <= survey.still_files.keys():
             survey.faults.append(
                 f"{scan.label}: Its reference is {some(sorted(stills))}. Name one scan, which "
-                "has no reference itsurvey."
+                "has no reference itself."
             )
         else:
             scan.still = by_file[stills.pop()]

@@ -36,9 +36,6 @@ def counted(number: int, noun: str) -> str:
 
 
 def describe_scenario(settings: MotionRecord) -> str:
-    if settings.is_real:
-        return "real pairs"
-
     def scaled(amount: float) -> str:
         return " or ".join(f"{scale * amount:g}" for scale in settings.scales)
 

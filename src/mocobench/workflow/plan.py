@@ -178,10 +178,8 @@ class Plan:
         return self.add(job, (identity, files))
 
     def _catalog(self, supply: Supply, title: str, tested: list[str]) -> str:
-        dataset, recipe = (
-            supply.dataset,
-            {"seed": self.settings.seed, "division": vars(supply.division)},
-        )
+        dataset = supply.dataset
+        recipe = {"seed": self.settings.seed, "division": vars(supply.division)}
         check_sources(dataset)
         is_public = not (dataset.folder or dataset.synthetic)
         download = Job("download", dataset.source, {}, {"source": dataset.source})

@@ -40,7 +40,10 @@ def _row(parts: list[Path | Failure], metrics: dict[str, str]) -> dict[str, Any]
         if not isinstance(part, Path):
             return {"status": "failed"} | part
         row |= read_json(part)
-    columns = (metric + end for metric in metrics for end in ("", OF_STILL))
-    files = (file + end for file in metrics.values() for end in ("", OF_STILL))
-    scores = {column: row[file] for column, file in zip(columns, files, strict=True) if file in row}
+    scores = {
+        metric + end: row[file + end]
+        for metric, file in metrics.items()
+        for end in ("", OF_STILL)
+        if file + end in row
+    }
     return {column: value for column, value in row.items() if "/" not in column} | scores
