@@ -11,11 +11,13 @@ parameters: {}
 variants: {}
 mask: detector
 reuse: 1
+reuse_in: {}
 training_threads: 1
 
 metrics: [vif, haarpsi, psnr, ssim]
 extra_metrics: [nrmse, mae, nmi, tenengrad, snr, gradient_entropy, edge_strength, lesion_contrast, tissue_dice]
 scoring: {protocol: paper}
+undertrained: []
 compare_with_paper: false
 note: ""
 

@@ -2,68 +2,73 @@
 
 from typing import Literal
 
-import torch
 from torch import Tensor, nn
+from torch.optim import AdamW
 
-from mocobench import Case, Scan, Training
-from mocobench.networks import UNet
+from mocobench import Patches, Scan, Training
+from mocobench.networks import LeanUNet, Muon, UNet, log_error, paired_images, restored, ssim
 
 TITLE = "U-Net"
 
 
 class Denoiser(nn.Module):
-    def __init__(self, channels: int, poolings: int, residual: bool) -> None:
+    def __init__(self, unet: UNet | LeanUNet, residual: bool) -> None:
         super().__init__()
-        self.unet = UNet(1, 1, channels, poolings)
-        self.residual = residual
+        self.unet, self.residual = unet, residual
         if residual:  # Start as the identity.
-            for parameter in self.unet.head.parameters():
+            for parameter in unet.head.parameters():
                 nn.init.zeros_(parameter)
 
+    def restore(self, images: Tensor) -> Tensor:
+        return images + self.unet(images) if self.residual else self.unet(images)
+
     def forward(self, scan: Scan) -> Tensor:
-        image = scan.image().abs()
-        spread = image.std().clamp_min(1e-30)
-        output = spread * self.unet((image / spread)[None, None])[0, 0]
-        return image + output if self.residual else output
+        return restored(scan, self.restore)
 
 
-def ssim(x: Tensor, y: Tensor) -> Tensor:
-    """As two matrix products. piq's convolution would take longer than the network itself."""
-    down, across = (_gaussian_windows(length, x.device) for length in x.shape)
-    mean_x, mean_y, squares, product = down @ torch.stack([x, y, x * x + y * y, x * y]) @ across.T
-    luminance = (2 * mean_x * mean_y + 0.01**2) / (mean_x**2 + mean_y**2 + 0.01**2)
-    variances, covariance = squares - mean_x**2 - mean_y**2, product - mean_x * mean_y
-    return (luminance * (2 * covariance + 0.03**2) / (variances + 0.03**2)).mean()
-
-
-def _gaussian_windows(length: int, device: torch.device) -> Tensor:
-    """(window, pixel): every whole window of 11 pixels, with σ = 1.5."""
-    pixels = torch.arange(length, device=device)
-    offsets = pixels - pixels[5:-5, None]
-    return torch.softmax(torch.where(offsets.abs() <= 5, -(offsets**2) / 4.5, -torch.inf), dim=1)
-
-
-def network(*, channels: int = 32, poolings: int = 6, residual: bool = False) -> nn.Module:
-    return Denoiser(channels, poolings, residual)
+def network(
+    *,
+    channels: int = 32,
+    poolings: int = 6,
+    residual: bool = False,
+    lean: tuple[int, ...] = (),
+    fold: tuple[int, int] = (2, 2),
+) -> nn.Module:
+    if lean:
+        return Denoiser(LeanUNet(1, 1, lean, fold), residual=True)
+    return Denoiser(UNet(1, 1, channels, poolings), residual)
 
 
 def train(
-    model: nn.Module,
+    model: Denoiser,
     training: Training,
     *,
     train_steps: int = 40_000,
+    batch_size: int = 1,
     learning_rate: float = 3e-4,
     objective: Literal["published", "psnr"] = "published",
+    optimiser: Literal["published", "muon"] = "published",
+    strip_rows: int | None = None,
 ) -> None:
-    def loss(pairs: list[Case]) -> Tensor:
-        (pair,) = pairs
-        output, target = model(pair.scan), pair.reference.abs()
+    def loss(batch: Tensor) -> Tensor:
+        corrupted, target = batch.chunk(2, dim=1)
+        output = model.restore(corrupted)
         if objective == "psnr":
-            return (output - target).square().mean().clamp_min(1e-30).log()
-        l1 = (output - target).abs().mean() / pair.scan.image().abs().std()
-        return 0.16 * l1 + 0.84 * (1 - ssim(output / target.max(), target / target.max()))
+            return log_error(output, target)
+        similarity = ssim(output, target, target.amax((2, 3), keepdim=True))
+        return 0.16 * (output - target).abs().mean() + 0.84 * (1 - similarity)
 
-    training.fit(model, loss, steps=train_steps, learning_rate=learning_rate)
+    weights = model.parameters()
+    training.fit(
+        model,
+        loss,
+        steps=train_steps,
+        batch_size=batch_size,
+        patches=Patches(paired_images, strip_rows, flips=bool(strip_rows)),
+        optimisers=[(Muon if optimiser == "muon" else AdamW)(weights, learning_rate)],
+        keep_best=True,
+        mixed_precision=True,
+    )
 
 
 def correct(scan: Scan, model: nn.Module) -> Tensor:

@@ -8,7 +8,7 @@ import torch
 from mocobench import Case
 from mocobench.core.store import read_record
 from mocobench.core.stored_result import StoredResult
-from mocobench.plugins.training import load_weights
+from mocobench.plugins.weights import load_weights
 from mocobench.project import PROJECT
 from mocobench.reporting.comparisons import all_comparisons
 from mocobench.reporting.markdown import to_markdown

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from mocobench.library.scoring import score as score
     from mocobench.library.simulating import simulate as simulate
     from mocobench.plugins.external import run_program as run_program
+    from mocobench.plugins.fitting.batches import Patches as Patches
     from mocobench.plugins.training import Training as Training
     from mocobench.reporting.run import Run as Run
 
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 PUBLIC_MODULES = {
     "Case": "mocobench.core.case",
     "Motion": "mocobench.core.motion",
+    "Patches": "mocobench.plugins.fitting.batches",
     "Result": "mocobench.core.scan",
     "Run": "mocobench.reporting.run",
     "Scan": "mocobench.core.scan",

@@ -19,7 +19,7 @@ from mocobench.data.settings import DataSettings
 from mocobench.errors import UserError, unknown
 from mocobench.evaluation.settings import Scoring
 from mocobench.plugins.declaration import METHOD_FUNCTIONS
-from mocobench.plugins.discovery import local_plugins
+from mocobench.plugins.discovery import users_plugins
 from mocobench.project import PROJECT
 from mocobench.schema import Section
 from mocobench.tracks.simulated.scenario import Scenario
@@ -113,12 +113,16 @@ class Settings(Section):
     variants: dict[str, Variant]
     mask: MaskSource
     reuse: PositiveInt
+    reuse_in: dict[str, PositiveInt]
+    """By scenario, in place of `reuse`."""
     training_threads: PositiveInt
     metrics: Names = Field(min_length=1)
     extra_metrics: Names
     scoring: Scoring
     device: Literal["auto", "cpu", "cuda"]
     resources: Resources
+    undertrained: Names
+    """Rows, or all rows of a method, that tables mark as such."""
     compare_with_paper: bool
     note: str
 
@@ -130,9 +134,10 @@ def load_settings(given: Mapping[str, Any]) -> Settings:
         raise unknown("preset", preset, presets)
     defaults = yaml.safe_load((PRESETS / "defaults.yaml").read_bytes())
     merged = _merge(defaults, yaml.safe_load(presets[preset].read_bytes()))
-    built_in = [*defaults["methods"], *CONTROLS, *defaults["metrics"], *defaults["extra_metrics"]]
     for kind in ("methods", "metrics"):
-        merged[kind] = merged[kind] + [name for name in local_plugins(kind) if name not in built_in]
+        merged[kind] = merged[kind] + [
+            name for name in users_plugins(kind) if name not in merged["extra_metrics"]
+        ]
     if isinstance(given.get("variants"), Mapping):
         merged["methods"] += given["variants"]
     merged |= {"preset": preset, "out": f"results/{preset}"}
@@ -146,6 +151,8 @@ def load_settings(given: Mapping[str, Any]) -> Settings:
                 _check_training(where, name, settings.motion[name], variant.training)
     except ValidationError as error:
         raise UserError("\n".join(map(_explain, error.errors()))) from None
+    for name in settings.reuse_in.keys() - settings.motion.keys():
+        raise unknown("scenario under reuse_in", name, settings.motion)
     if settings.data is None:
         return settings
     dataset = settings.dataset.model_copy(update={"folder": settings.data})

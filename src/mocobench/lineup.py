@@ -23,6 +23,7 @@ RESERVED_COLUMNS = {
     *("scenario", "method", "case", "case_id", "subject", "slice", "seconds", "status", "reason"),
     *("commit", "hardware", "fold", "still", "rating", "moved_head"),
 }
+STILL = Scenario(trajectory="still")
 REAL = Scenario(trajectory="real").model_dump(exclude={"training"})
 
 
@@ -46,7 +47,15 @@ class Entrant:
     """It will skip every case, so nothing is trained for it."""
 
     def learns_from(self, scenario: NamedScenario) -> Scenario:
-        return scenario.training.changed(self.training or {})
+        usual = STILL if self.declaration.learns_from == "stills" else scenario.training
+        return usual.changed(self.training or {})
+
+    @property
+    def companions(self) -> list[str]:
+        """The kinds that any of its candidates takes."""
+        return sorted(
+            {kind for each in self.candidates for kind in self.declaration.companions(each)}
+        )
 
     def trials(self) -> list[Entrant]:
         """Each candidate on its own."""
@@ -107,8 +116,8 @@ class Lineup:
                 self.entrants.append(replace(row, mask=None, select=None, is_idle=True))
                 continue
             self.entrants.append(row)
-            learns_as_usual = row.declaration.is_trained and not (row.training or row.lender)
-            if learns_as_usual and self.training.division.pairs:
+            sees_motion = row.declaration.is_trained and row.declaration.learns_from != "stills"
+            if sees_motion and not (row.training or row.lender) and self.training.division.pairs:
                 self.entrants.append(replace(row, name=row.name + ON_REAL_PAIRS, training=REAL))
 
 
@@ -120,6 +129,8 @@ def entrants(settings: Settings) -> list[Entrant]:
         raise UserError(f"The variant '{min(clashes)}' has a method's name. Give it another.")
     for name in settings.parameters.keys() - files.keys() - {"detector"}:
         raise unknown("method under parameters", name, [*files, "detector"])
+    for name in {*settings.undertrained} - files.keys() - settings.variants.keys():
+        raise unknown("undertrained method", name, [*files, *settings.variants])
     found: list[Entrant] = []
     for name in settings.methods:
         variant = settings.variants.get(name, Variant(method=name))
@@ -135,6 +146,8 @@ def _entrants_of(
 ) -> Iterator[Entrant]:
     start = start_of(name, variant, method, settings)
     fixed = settings.parameters.get(variant.method, {}) | variant.parameters
+    if method.owner:
+        fixed = method.from_owner(settings.parameters.get(method.owner.path.stem, {})) | fixed
     if start["lender"]:
         fixed = lent_parameters(name, start["lender"], variant, method)
     candidates = [

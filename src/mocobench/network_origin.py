@@ -5,7 +5,7 @@ from typing import Any
 
 from mocobench.config import Settings, Variant
 from mocobench.errors import UserError, unknown
-from mocobench.plugins.declaration import Declaration
+from mocobench.plugins.declaration import OF_THE_MODEL, Declaration
 from mocobench.runs.stored import StoredRun
 
 WEIGHT_FILES = (".safetensors", ".h5")
@@ -35,6 +35,11 @@ def start_of(
             raise unknown(f"scenario for the training of '{name}':", training, settings.motion)
         unchanged = settings.motion[training].changed({})
         training = unchanged.for_training().model_dump(exclude={"training"})
+    if method.learns_from == "stills" and training and "trajectory" in training:
+        raise UserError(
+            f"{variant.method} learns from still images alone, so the variant '{name}' cannot "
+            "give it motion. Remove its `training`."
+        )
     if weights and not (weights.is_file() and weights.suffix.lower() in WEIGHT_FILES):
         raise UserError(
             f"The weights of '{name}', {weights}, are no {' or '.join(WEIGHT_FILES)} file. Pickles "
@@ -53,9 +58,9 @@ def lent_parameters(
             f"The variant '{name}' cannot borrow {lender.row} of {lender.run.folder}, which is "
             f"another method or the winner of a sweep. Name a plain row of {variant.method}."
         )
-    trained = method.values_of(method.resolve({}), "network", "train")
+    trained = {method.key(f, name) for f in OF_THE_MODEL for name in method.functions[f].parameters}
     for setting in (*variant.parameters, *variant.sweep):
-        if trained.keys() & method.keys_of(setting):
+        if trained.intersection(method.keys_of(setting)):
             raise UserError(
                 f"The variant '{name}' borrows its network, so it cannot set {setting}."
             )

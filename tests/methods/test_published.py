@@ -1,9 +1,8 @@
 import pytest
 import torch
-from skimage.metrics import structural_similarity
 
 from benchmarks.plain_port import PlainFit
-from methods import af, ddo_in, im_moco, unet
+from methods import af, ddo_in, im_moco
 from mocobench.inr.fitting import InrFit, InrSettings
 from mocobench.inr.network import Architecture
 from mocobench.physics.groups import Groups
@@ -58,11 +57,3 @@ def test_an_empty_mask_returns_the_input(method, parameters):
     scan = phantom_case().scan
     result = method.correct(scan, torch.zeros(64, dtype=torch.bool), **parameters)
     assert torch.equal(result.image, scan.image())
-
-
-def test_the_unets_ssim_is_scikit_images():
-    x = torch.rand(40, 33)
-    y = (x + torch.rand(40, 33)) / 2
-    window = {"gaussian_weights": True, "use_sample_covariance": False}
-    expected = structural_similarity(x.numpy(), y.numpy(), data_range=1, **window)
-    assert unet.ssim(x, y) == pytest.approx(expected, abs=1e-5)

@@ -19,7 +19,11 @@ CASE = ("heavy", "test-0000")
     [
         (LAST_LINE, "return 0 * model(scan)", "differs from the stored one by 100 %"),
         (LAST_LINE, "return scan.image()", "differs from the stored one"),
-        ("(image / spread)", "(image / spread).sqrt()", "differs from the stored one"),
+        (
+            "images + self.unet(images)",
+            "images + self.unet(images.sqrt())",
+            "differs from the stored one",
+        ),
         (LAST_LINE, "return model(scan, 1)", "stops with TypeError"),
         ("UNet(1, 1, channels,", "UNet(1, 1, 2 * channels,", "weights do not fit.*size mismatch"),
         ("poolings: int = 6", "depth: int = 6", "Unknown parameter of unet 'poolings'"),

@@ -8,6 +8,8 @@ import pytest
 
 from mocobench.config import PRESETS, load_settings
 from mocobench.errors import UserError
+from mocobench.plugins.discovery import BUILT_IN
+from mocobench.project import PROJECT
 from tests.pair_files import write_pairs
 from tests.project import MOCOBENCH, plan_of
 from tests.scan_files import heads, write_nifti
@@ -69,14 +71,28 @@ def test_a_run_takes_the_users_methods_and_metrics_unless_told_otherwise(project
     assert load_settings({"methods": "af, unet"}).methods == ["af", "unet"]
 
 
+def test_a_built_in_file_joins_only_a_preset_that_names_it(project, monkeypatch):
+    usual = load_settings({}).methods
+    project.add_method("dr2", (PROJECT / "methods/dr2.py").read_text("utf-8"))
+    project.add_method("pix2pix", PLAIN)
+    assert load_settings({}).methods == [*usual, "pix2pix"]
+    monkeypatch.chdir(PROJECT)
+    assert load_settings({}).methods == usual
+    assert load_settings({}).metrics == ["vif", "haarpsi", "psnr", "ssim"]
+    assert set(load_settings({"preset": "families"}).methods) >= BUILT_IN["methods"]
+
+
 def test_networks_train_on_training_slices_and_sweeps_choose_on_validation_ones(project):
     sweep = {"method": "af", "sweep": {"steps": [1, 2]}, "select": "psnr"}
     jobs = plan_of({"preset": "smoke", "variants": {"best": sweep}}).jobs
-    for rule, split in {"train": "train", "select": "validation"}.items():
-        lists = (
-            paths for job in jobs.values() if job.rule == rule for paths in job.inputs.values()
-        )
-        assert {jobs[path].split for paths in lists for path in paths} == {split}
+    splits = {
+        (name, jobs[path].split)
+        for job in jobs.values()
+        if job.rule in ("train", "select")
+        for name, paths in job.inputs.items()
+        for path in paths
+    }
+    assert splits == {("examples", "train"), ("held_out", "validation"), ("scores", "validation")}
 
 
 def test_the_papers_preset_plans_the_whole_protocol(project):
@@ -86,7 +102,7 @@ def test_the_papers_preset_plans_the_whole_protocol(project):
         made[job.rule] += job.count
     # Five methods and the detector, on 50 cases in two scenarios that share their networks.
     assert made == Counter(
-        catalog=1, prepare=250, simulate=100, train=2, correct=600, score=100, report=1
+        catalog=1, prepare=300, simulate=100, train=2, correct=600, score=100, report=1
     )
 
 

@@ -1,7 +1,9 @@
 rule train:
-    """The weights of one network, for one kind of motion."""
+    """The weights of one network, for one kind of motion, or for all if it sees none."""
     input:
         examples=launch.inputs("examples"),
+        held_out=launch.inputs("held_out"),
+        detector=launch.inputs("detector"),
         tested=launch.inputs("tested"),
     output:
         f"{WORK}/train/{{name}}.h5",
@@ -19,7 +21,8 @@ rule train:
         command=launch.command,
     shell:
         "{params.command:q} {output:q} {log:q} {threads}"
-        " --examples {input.examples:q} --tested {input.tested:q}"
+        " --examples {input.examples:q} --held_out {input.held_out:q}"
+        " --detector {input.detector:q} --tested {input.tested:q}"
 
 
 rule borrow:

@@ -17,6 +17,7 @@ def run(
     family: str,
     seed: int,
     device: str,
+    companions: list[str],
 ) -> None:
     seed = derive_seed(seed, family, name)
-    simulate(Slice.load(still), Scenario(**scenario), seed, device).save(output)
+    simulate(Slice.load(still), Scenario(**scenario), seed, device, companions).save(output)

@@ -1,17 +1,23 @@
-"""Train one network on the training subjects' pairs, real or simulated."""
+"""Train one network on the training subjects' scans, real or simulated."""
 
 import shutil
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from torch import Tensor
+
 from mocobench.core.case import Case
 from mocobench.core.files import read_json, write_json
+from mocobench.core.scan import Scan
 from mocobench.core.store import cases_in, read_fields, write_record
 from mocobench.data.catalog import Catalog
 from mocobench.data.slices import Slice
+from mocobench.plugins.detector import flag_lines
+from mocobench.plugins.discovery import DETECTOR
 from mocobench.plugins.method import Method
 from mocobench.plugins.training import Training
 from mocobench.plugins.usage import RECORDER
@@ -28,33 +34,89 @@ def run(
     parameters: dict[str, Any],
     scenario: dict[str, Any],
     examples: Path,
+    held_out: Path,
+    detector: Path | None,
+    detection: dict[str, Any] | None,
     start: str | None,
     tested: Path | None,
     reuse: int,
+    fold: int,
     seed: int,
     device: str,
 ) -> None:
-    motion = Scenario(**scenario)
-    names, people, first = cases_in(examples), set[str](), None
+    motion, trainee = Scenario(**scenario), Method(Path(method), parameters, device)
+    people, first = set[str](), None
     if start and tested:
         RECORDER.note("file", Path(start))
         first = read_weights(Path(start))
         people.update(first.get("people", ()))
         refuse_seen_people(people, Catalog.load(tested), Path(start))
-    people.update(read_fields(examples / f"{name}.h5")["subject"] for name in names)
+    files = _files(examples)
+    unseen = [path for path in _files(held_out) if read_fields(path)["fold"] == fold]
+    people.update(read_fields(path)["subject"] for path in files + unseen)
+
+    pairs = TrainingPairs(
+        _reader(files, motion),
+        len(files),
+        motion,
+        seed,
+        device,
+        companions=trainee.declaration.companions(trainee.values),
+        is_unpaired=trainee.declaration.learns_from == "unpaired",
+        detect=_detector(detector, detection, device) if detector and detection else None,
+    )
+    checks = replace(
+        pairs, example=_reader(unseen, motion), count=len(unseen), purpose="validation"
+    )
+    n_checks = 0 if checks.is_unpaired and checks.count < 2 else checks.count
+
+    checkpoints = output.with_name(output.name.replace(".draft.h5", ".checkpoints"))
+    training = Training(
+        pairs,
+        pairs.seed,
+        validation=lambda: list(map(checks, range(n_checks))),
+        reuse=reuse,
+        checkpoints=checkpoints,
+        progress=_watch_code(checkpoints),
+    )
+    started = time.perf_counter()
+    weights = trainee.train(training, pairs.seed, first)
+    seconds = time.perf_counter() - started
+    print(f"{seconds:.1f} s, of which {training.batch_seconds:.1f} s making batches")
+    facts = {"seconds": seconds + training.resumed_seconds, "people": sorted(people)}
+    write_record(output, weights | facts | {"curves": training.curves})
+    shutil.rmtree(checkpoints, ignore_errors=True)
+
+
+def _files(folder: Path) -> list[Path]:
+    return [folder / f"{name}.h5" for name in cases_in(folder)]
+
+
+def _reader(files: list[Path], motion: Scenario) -> Callable[[int], Slice | Case]:
+    """It keeps in memory only what this motion needs."""
 
     @lru_cache(256 if motion.coils == 1 and not motion.through_plane else 32)
     def example(index: int) -> Slice | Case:
         if motion.is_real:
-            return Case.load(examples / f"{names[index]}.h5")
-        whole = Slice.load(examples / f"{names[index]}.h5")
-        coil_images = whole.coil_images if motion.coils > 1 else None
-        return replace(
-            whole, coil_images=coil_images, slab=whole.slab if motion.through_plane else None
-        )
+            return Case.load(files[index])
+        still = Slice.load(files[index])
+        if still.slab is not None and not motion.through_plane:
+            middle = len(still.slab) // 2
+            still = replace(still, slab=still.slab[middle - 1 : middle + 2].copy())
+        return still if motion.coils > 1 else replace(still, coil_images=None)
 
-    pairs = TrainingPairs(example, len(names), motion, seed, device)
-    checkpoints = output.with_name(output.name.replace(".draft.h5", ".checkpoints"))
+    return example
+
+
+def _detector(weights: Path, parameters: dict[str, Any], device: str) -> Callable[[Scan], Tensor]:
+    detector = Method(DETECTOR, parameters, device)
+    detector.load(weights)
+    model = detector.network()
+    return lambda scan: flag_lines(scan, model, parameters["threshold"])
+
+
+def _watch_code(checkpoints: Path) -> Callable[[str], None]:
+    """Drop the checkpoints of other code, and give what reports progress before each new one."""
     used = checkpoints / "facts.json"
     if not (
         used.exists() and RECORDER.present and RECORDER.present.holds(read_json(used)["facts"])
@@ -62,16 +124,7 @@ def run(
         shutil.rmtree(checkpoints, ignore_errors=True)
 
     def progress(text: str) -> None:
-        """It comes before each checkpoint, which is of use only with the same code."""
         write_json(used, {"facts": RECORDER.facts()})
         console.progress(text)
 
-    training = Training(pairs, pairs.seed, reuse=reuse, checkpoints=checkpoints, progress=progress)
-    trainee = Method(Path(method), parameters, device)
-    started = time.perf_counter()
-    weights = trainee.train(training, pairs.seed, first)
-    seconds = time.perf_counter() - started
-    print(f"{seconds:.1f} s, of which {training.simulation_seconds:.1f} s simulating")
-    facts = {"seconds": seconds + training.resumed_seconds, "people": sorted(people)}
-    write_record(output, weights | facts)
-    shutil.rmtree(checkpoints, ignore_errors=True)
+    return progress

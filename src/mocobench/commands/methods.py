@@ -16,6 +16,10 @@ def main() -> None:
             continue
         traits = ", ".join(text for argument, text in NEEDS.items() if method.needs(argument))
         print(f"{name}: {method.summary}{traits and f' ({traits})'}")
+        if method.learns_from != "pairs":
+            print(f"    (it learns from: {method.learns_from})")
+        if method.owner:
+            print(f"    (its model is that of {method.owner.path.stem})")
         if method.motion_model is not None:
             print(f"    (its model of motion: {', '.join(method.motion_model) or 'none'})")
         for key, parameter in method.parameters.items():

@@ -37,6 +37,8 @@ class Case:
     """(*grid): likewise the true `Scan.echoes`."""
     fold: int = 0
     """Under `folds`, the one whose networks have not seen its subject."""
+    given_mask: Tensor | None = None
+    """(*grid): in a training pair, the mask that `correct` would get for the scan. Not stored."""
 
     def __post_init__(self) -> None:
         if not self.identity:

@@ -38,7 +38,7 @@ class Scan:
     order_known: bool = True
     """Whether `shots` and `echoes` were recorded, and not guessed or inferred from the data."""
     companions: Mapping[str, Tensor] = field(default_factory=dict)
-    """Other images of the same head, by name, such as another contrast."""
+    """Other magnitude images of the same head, by name, each on a scale of its own."""
 
     def __post_init__(self) -> None:
         _check_axes(self.kspace)

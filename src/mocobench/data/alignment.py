@@ -38,7 +38,7 @@ class Alignment:
         return self.likeness < SURE_LIKENESS
 
 
-def align(moving: Stack, still: Stack) -> Alignment:
+def align(moving: Stack, still: Stack, same_contrast: bool = True) -> Alignment:
     """The move that gives the two scans the most mutual information."""
     images = _as_image(moving), _as_image(still)
     coarse, medium, fine = ([_shrunk(image, size) for image in images] for size in LEVELS)
@@ -47,7 +47,8 @@ def align(moving: Stack, still: Stack) -> Alignment:
     shifts = (np.zeros(3), still_middle - middle)
     poses = [sitk.Euler3DTransform(middle, 0, 0, 0, shift) for shift in shifts]
     likeness, pose = max(
-        ((_fit([coarse, medium], pose), pose) for pose in poses), key=lambda fit: fit[0]
+        ((_fit([coarse, medium], pose, same_contrast), pose) for pose in poses),
+        key=lambda fit: fit[0],
     )
     if not likeness >= LEAST_LIKENESS:
         raise UserError(
@@ -93,12 +94,12 @@ def _centre_of_mass(image: sitk.Image) -> np.ndarray:
     return np.array(image.TransformContinuousIndexToPhysicalPoint(index[::-1]))
 
 
-def _fit(levels: list[list[sitk.Image]], pose: sitk.Euler3DTransform) -> float:
+def _fit(levels: list[list[sitk.Image]], pose: sitk.Euler3DTransform, same_contrast: bool) -> float:
     """Refine `pose` on each level, and give the likeness on the last."""
     with suppress(RuntimeError):  # From this start, the scans do not overlap.
         for images, size in zip(levels, LEVELS, strict=False):
             _refine(images, pose, size)
-        return _likeness(levels[-1], pose)
+        return _likeness(levels[-1], pose, same_contrast)
     return 0
 
 
@@ -121,7 +122,7 @@ def _refine(images: list[sitk.Image], pose: sitk.Euler3DTransform, size: float) 
     method.Execute(*images)
 
 
-def _likeness(images: list[sitk.Image], pose: sitk.Euler3DTransform) -> float:
+def _likeness(images: list[sitk.Image], pose: sitk.Euler3DTransform, same_contrast: bool) -> float:
     moving, still = images
     moved = sitk.Resample(still, moving, pose, defaultPixelValue=0)
     pair = np.stack([sitk.GetArrayFromImage(image) for image in (moving, moved)])
@@ -130,4 +131,5 @@ def _likeness(images: list[sitk.Image], pose: sitk.Euler3DTransform) -> float:
     if inside.sum() < DARK * (pair[0] > DARK).sum():
         return 0
     detail = pair - ndimage.gaussian_filter(pair, (0, 0, 1.5, 1.5))
-    return float(np.corrcoef(detail[:, inside])[0, 1])
+    # Two contrasts have their edges in the same places, but of either sign.
+    return float(np.corrcoef((detail if same_contrast else abs(detail))[:, inside])[0, 1])

@@ -2,7 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +31,8 @@ from mocobench.physics.fourier import fft, ifft
 from mocobench.seeds import derive_seed, digest
 
 PHANTOM_STEP = 2.0
+# A slab of this half thickness holds just the slice on each side, however near that lies.
+NEXT_SLICE_MM = 1e-6
 
 
 class _Anatomy(NamedTuple):
@@ -39,16 +42,21 @@ class _Anatomy(NamedTuple):
     step: float
     lesions: Tensor | None
     """The share of each pixel of the middle slice, if known."""
+    other_contrast: Tensor | None
 
 
 def prepare_slices(
-    catalog: Catalog, split: str, indices: Iterable[int]
+    catalog: Catalog, split: str, indices: Iterable[int], companions: Collection[str] = ()
 ) -> Iterator[tuple[int, Slice]]:
     """Each index with its slice, scan by scan. An index means one slice, whatever else is asked."""
     if split not in SPLITS:
         raise unknown("split", split, SPLITS)
+    if "neighbours" in companions and not catalog.settings.slab_mm:
+        thinnest = catalog.settings.model_copy(update={"slab_mm": NEXT_SLICE_MM})
+        catalog = replace(catalog, settings=thinnest)
+    with_contrast = "contrast" in companions
     if catalog.folder is None:
-        yield from ((index, _phantom_slice(catalog, split, index)) for index in indices)
+        yield from ((n, _phantom_slice(catalog, split, n, with_contrast)) for n in indices)
         return
     order = catalog.order(split)
     by_scan = defaultdict(list)
@@ -60,18 +68,26 @@ def prepare_slices(
         with blaming(paths[0]):
             scan = open_volume(entry.kind, paths, catalog.settings.phase_axis)
             numbers = [order[index][1] for index in wanted]
+            others = (
+                _other_contrast(catalog, entry, n) if with_contrast else None for n in numbers
+            )
             slices: Iterator[Slice]
             if isinstance(scan, RawVolume):
-                slices = (_raw_slice(catalog.settings, entry, scan, number) for number in numbers)
+                slices = (
+                    _raw_slice(catalog.settings, entry, scan, *each)
+                    for each in zip(numbers, others, strict=True)
+                )
             else:
-                slices = _magnitude_slices(catalog, entry, scan, numbers)
+                slices = _magnitude_slices(catalog, entry, scan, numbers, others)
             yield from zip(wanted, slices, strict=True)
 
 
-def prepare_in_turn(catalog: Catalog, split: str, index: int) -> Slice:
+def prepare_in_turn(
+    catalog: Catalog, split: str, index: int, companions: Collection[str] = ()
+) -> Slice:
     """Once a split's slices are used up they come round again."""
     available = catalog.available(split)
-    ((_, still),) = prepare_slices(catalog, split, [index % available if available else index])
+    ((_, still),) = prepare_slices(catalog, split, [index % (available or index + 1)], companions)
     return still
 
 
@@ -104,23 +120,43 @@ def _slab_numbers(settings: DataSettings, volume: Volume, number: int) -> list[i
     return [min(max(number, 0), volume.slices - 1) for number in numbers]
 
 
-def _phantom_slice(catalog: Catalog, split: str, index: int) -> Slice:
+def _other_contrast(catalog: Catalog, entry: Entry, number: int) -> Tensor | None:
+    from mocobench.data.other_contrast import other_contrast  # Spares other runs SimpleITK.
+
+    plane = other_contrast(catalog, entry, number)
+    return None if plane is None else torch.from_numpy(plane)
+
+
+def _on_matrix(plane: Tensor | None, grid: tuple[int, int], matrix: int) -> np.ndarray | None:
+    return None if plane is None else resample_magnitudes(plane[None], grid, matrix)[0].numpy()
+
+
+def _phantom_slice(catalog: Catalog, split: str, index: int, with_contrast: bool) -> Slice:
     settings = catalog.settings
     contrasts = settings.contrasts or PHANTOM_CONTRASTS
     contrast = contrasts[index % len(contrasts)]
     name = f"phantom-{split}-{index:04d}"
     offsets = [offset * PHANTOM_STEP for offset in _slab_offsets(settings, PHANTOM_STEP)]
     seed = derive_seed("head", catalog.seed, name)
-    head = phantom.draw_head(seed, contrast, settings.height, offsets, settings.matrix)
-    images, lesions = head.mT if settings.phase_axis == "vertical" else head
+
+    def draw(contrast: str, offsets: list[float]) -> Tensor:
+        head = phantom.draw_head(seed, contrast, settings.height, offsets, settings.matrix)
+        return head.mT if settings.phase_axis == "vertical" else head
+
+    images, lesions = draw(contrast, offsets)
+    other = draw("T2" if contrast == "T1" else "T1", [0])[0, 0] if with_contrast else None
     pixel = phantom.FIELD_OF_VIEW / images.shape[-1]
     source = digest(seed, contrast, settings.height)
-    anatomy = _Anatomy(images, (pixel, pixel), PHANTOM_STEP, lesions[len(lesions) // 2])
+    anatomy = _Anatomy(images, (pixel, pixel), PHANTOM_STEP, lesions[len(lesions) // 2], other)
     return _synthesise(catalog, source, name, name, contrast, anatomy)
 
 
 def _magnitude_slices(
-    catalog: Catalog, entry: Entry, volume: Volume, numbers: list[int]
+    catalog: Catalog,
+    entry: Entry,
+    volume: Volume,
+    numbers: list[int],
+    others: Iterable[Tensor | None],
 ) -> Iterator[Slice]:
     slabs = [_slab_numbers(catalog.settings, volume, number) for number in numbers]
     needed = sorted({number for slab in slabs for number in slab})
@@ -129,10 +165,10 @@ def _magnitude_slices(
     if entry.lesion_mask and catalog.folder:
         mask = open_mask(volume, catalog.folder / entry.lesion_mask)
         masks = (torch.from_numpy(plane >= 0.5).float() for plane in mask.read_finite(numbers))
-    for number, slab, lesions in zip(numbers, slabs, masks, strict=True):
+    for number, slab, lesions, other in zip(numbers, slabs, masks, others, strict=True):
         images = torch.from_numpy(np.stack([planes[neighbour] for neighbour in slab]))
         names = (digest(entry.checksum, number), entry.slice_name(number), entry.subject)
-        anatomy = _Anatomy(images, volume.spacing, volume.step, lesions)
+        anatomy = _Anatomy(images, volume.spacing, volume.step, lesions, other)
         yield _synthesise(catalog, *names, entry.contrast, anatomy)
 
 
@@ -140,11 +176,11 @@ def _synthesise(
     catalog: Catalog, source: str, name: str, subject: str, contrast: str, anatomy: _Anatomy
 ) -> Slice:
     """The middle slice, with an invented phase."""
-    (images, spacing, step, lesions), matrix = anatomy, catalog.settings.matrix
+    (images, spacing, step, lesions, other), matrix = anatomy, catalog.settings.matrix
     side = max(images.shape[1] * spacing[0], images.shape[2] * spacing[1])
     grid, spacing = square_grid(side, spacing, matrix)
     magnitudes = resample_magnitudes(images, grid, matrix)
-    shares = None if lesions is None else resample_magnitudes(lesions[None], grid, matrix)[0]
+    shares = _on_matrix(lesions, grid, matrix)
     middle = len(images) // 2
     phase_seed = derive_seed("phase", catalog.seed, name)
     phase = smooth_phase(matrix, phase_seed)
@@ -160,15 +196,19 @@ def _synthesise(
         slab=slab if middle else None,
         slab_step=step if middle else 0.0,
         identity=digest(source, matrix, catalog.settings.phase_axis, phase_seed),
-        lesions=None if shares is None else (shares >= 0.5).numpy(),
+        lesions=None if shares is None else shares >= 0.5,
+        other_contrast=_on_matrix(other, grid, matrix),
     )
 
 
-def _raw_slice(settings: DataSettings, entry: Entry, volume: RawVolume, number: int) -> Slice:
+def _raw_slice(
+    settings: DataSettings, entry: Entry, volume: RawVolume, number: int, companion: Tensor | None
+) -> Slice:
     sides = (min(length, settings.crop or length) for length in volume.recon_shape)
     side = max(length * size for length, size in zip(sides, volume.spacing, strict=True))
     grid, spacing = square_grid(side, volume.spacing, settings.matrix)
     (stored,) = volume.read_finite([number])
+    is_flipped = volume.upside_down and not volume.transposed
     measured = resample_measured(torch.from_numpy(measured_lines(stored)), grid[1], settings.matrix)
 
     def reconstruct(stored: np.ndarray) -> tuple[Tensor, Tensor]:
@@ -180,7 +220,7 @@ def _raw_slice(settings: DataSettings, entry: Entry, volume: RawVolume, number: 
             kspace = kspace * measured
             coil_images = ifft(kspace)
             image = ifft(fft(combine(kspace, estimate_maps(kspace, measured), measured)) * measured)
-        if volume.upside_down and not volume.transposed:
+        if is_flipped:
             return image.flip(-2), coil_images.flip(-2)
         return image, coil_images
 
@@ -195,6 +235,7 @@ def _raw_slice(settings: DataSettings, entry: Entry, volume: RawVolume, number: 
             for other in _slab_numbers(settings, volume, number)
         ]
         slab = (torch.stack(planes) / peak).numpy()
+    beside = _on_matrix(companion, grid, settings.matrix)
     # A file's name can change how it is read, and the checksum does not cover that.
     layout = (volume.transposed, volume.upside_down, [round(step, 6) for step in spacing])
     preparation = (grid, settings.matrix, settings.coil_combination)
@@ -211,4 +252,5 @@ def _raw_slice(settings: DataSettings, entry: Entry, volume: RawVolume, number: 
         slab=slab,
         slab_step=volume.step if settings.slab_mm else 0.0,
         identity=digest(entry.checksum, number, layout, preparation),
+        other_contrast=beside[::-1].copy() if is_flipped and beside is not None else beside,
     )

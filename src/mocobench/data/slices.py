@@ -37,6 +37,8 @@ class Slice:
     lesions: np.ndarray | None = None
     """Flags on the pixels of `image`, where they are known."""
     fold: int = 0
+    other_contrast: np.ndarray | None = None
+    """Magnitudes of the same head on the pixels of `image`."""
 
     def __post_init__(self) -> None:
         if not self.identity:

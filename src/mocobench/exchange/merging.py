@@ -113,6 +113,8 @@ class _Joined:
         absent = next(iter(entry["scenarios"].values())) | {
             "results": "merged/none",
             "model": None,
+            "curves": [],
+            "cases": None,
             "later_folds": [],
         }
         return entry | {"scenarios": dict.fromkeys(self.scenarios, absent) | entry["scenarios"]}
@@ -128,13 +130,12 @@ class _Joined:
             results = self._bring(run, files.results, name, method.name)
             if name not in entry["scenarios"]:
                 first, *later = (
-                    {
-                        "parameters": fold.parameters,
-                        "model": self._bring_model(run, fold, f"{results}/model{n or ''}.h5"),
-                    }
+                    fold.model_dump(mode="json", include={"parameters", "curves"})
+                    | {"model": self._bring_model(run, fold, f"{results}/model{n or ''}.h5")}
                     for n, fold in enumerate(files.folds)
                 )
-                places = first | {"results": results, "later_folds": later}
+                cases = files.cases and self._bring(run, files.cases, name, method.name, "cases")
+                places = first | {"results": results, "later_folds": later, "cases": cases}
                 entry["scenarios"][name] = files.model_dump(mode="json") | places
                 origin = {"commit": run.record.commit, "hardware": run.record.hardware}
                 taken.append(rows.assign(**{k: v for k, v in origin.items() if k not in rows}))

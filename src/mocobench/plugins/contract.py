@@ -58,7 +58,8 @@ def _prepare(path: Path, parameters: Mapping[str, Any]) -> Method:
     method = Method(path, parameters)
     if method.declaration.is_trained:
         method = method.with_steps("train", MOST_TRAINING_STEPS)
-        method.train(Training(lambda _: deepcopy(sample_case()), seed=0), seed=0)
+        pair = replace(sample_case(), given_mask=sample_case().mask)
+        method.train(Training(lambda _: deepcopy(pair), seed=0), seed=0)
     return method
 
 

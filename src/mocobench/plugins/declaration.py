@@ -3,13 +3,15 @@
 import ast
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
+from mocobench.core.companions import COMPANIONS
 from mocobench.errors import UserError, unknown
+from mocobench.plugins.discovery import find_method
 from mocobench.plugins.motion_model import KINDS
 from mocobench.plugins.parameters import Parameter
 
@@ -27,6 +29,10 @@ METRIC_FUNCTIONS = {
 }
 # The parameters that say how long a function runs, the first that it has counting.
 STEP_NAMES = {"train": ("train_steps", "steps"), "correct": ("steps",)}
+LEARNING = ("pairs", "unpaired", "stills")
+OF_THE_MODEL = ("network", "train")
+# To pass over one of these, because it is computed, would give a wrong result.
+PLAIN = {"DEPENDS_ON", "CONDA", "LEARNS_FROM", "COMPANIONS", "MODEL_OF"}
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,8 @@ class Declaration:
     summary: str
     constants: dict[str, Any]
     functions: dict[str, Function]
+    owner: Declaration | None = None
+    """The method whose model it shares, and whose `network` and `train` count as its own."""
 
     @property
     def title(self) -> str:
@@ -70,6 +78,39 @@ class Declaration:
     def is_trained(self) -> bool:
         return "train" in self.functions
 
+    @property
+    def trainer(self) -> Declaration:
+        return self.owner or self
+
+    @property
+    def learns_from(self) -> str:
+        return str(self.trainer.constants.get("LEARNS_FROM", "pairs"))
+
+    def companions(self, values: Mapping[str, Any]) -> list[str]:
+        """The kinds that it takes. A parameter called `companions` picks among those stated."""
+        stated = {*_listed(self.constants.get("COMPANIONS", ()))}
+        stated.update(_listed(self.trainer.constants.get("COMPANIONS", ())))
+        for key in self.keys_of("companions") if stated else ():
+            stated.intersection_update(_listed(values[key]))
+        return sorted(stated)
+
+    def for_trainer(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """The part of `values` that shapes the model, under the keys of the file that trains it."""
+        return {
+            self.trainer.key(function, name): values[self.key(function, name)]
+            for function in OF_THE_MODEL
+            for name in self.functions[function].parameters
+        }
+
+    def from_owner(self, chosen: Mapping[str, Any]) -> dict[str, Any]:
+        """What the settings of the owner say of the shared model, under this method's keys."""
+        values = self.trainer.resolve(chosen)
+        return {
+            f"{function}.{name}": values[self.trainer.key(function, name)]
+            for function in OF_THE_MODEL
+            for name in self.functions[function].parameters
+        }
+
     def device(self, chosen: str) -> str:
         """Where the method runs, in a run that has `chosen`."""
         return "cpu" if self.constants.get("CPU_ONLY") else chosen
@@ -78,21 +119,17 @@ class Declaration:
     def motion_model(self) -> list[str] | None:
         """The kinds of motion that the method is made for, if it states them."""
         stated = self.constants.get("MOTION_MODEL")
-        if stated is None:
-            return None
-        return sorted(map(str, stated)) if isinstance(stated, tuple | list | set) else [str(stated)]
+        return None if stated is None else sorted(map(str, _listed(stated)))
 
     @property
     def dimensions(self) -> tuple[Any, ...]:
         """Of the scans that the method takes."""
-        stated = self.constants.get("DIMENSIONS", 2)
-        return tuple(stated) if isinstance(stated, tuple | list | set) else (stated,)
+        return _listed(self.constants.get("DIMENSIONS", 2))
 
     @property
     def depends_on(self) -> list[Path]:
         """The files and folders that it says it uses. Relative ones start beside it."""
-        stated = self.constants.get("DEPENDS_ON", ())
-        names = [stated] if isinstance(stated, str) else stated
+        names = _listed(self.constants.get("DEPENDS_ON", ()))
         files = [self.path.parent / Path(name).expanduser() for name in names]
         return [*files, self.conda] if self.conda else files
 
@@ -150,14 +187,15 @@ class Declaration:
                 raise UserError(f"{self.path.stem}: {name} is {value!r}. {problem}.") from None
         return values
 
-    def values_of(self, values: Mapping[str, Any], *functions: str) -> dict[str, Any]:
-        """The part of `values` that some functions use."""
-        keys = (self.key(f, name) for f in functions for name in self.functions[f].parameters)
-        return {key: values[key] for key in keys}
+
+def _listed(stated: Any) -> tuple[Any, ...]:
+    return tuple(stated) if isinstance(stated, tuple | list | set) else (stated,)
 
 
 def read_method(path: Path) -> Declaration:
     method = _read(path, METHOD_FUNCTIONS, "def correct(scan)")
+    if "MODEL_OF" in method.constants:
+        method = _with_shared_model(method)
     parts = {"network" in method.functions, method.is_trained, method.needs("model")}
     if len(parts) > 1:
         raise UserError(
@@ -168,7 +206,30 @@ def read_method(path: Path) -> Declaration:
         raise unknown(f"kind of motion in the MOTION_MODEL of {path}:", kind, KINDS)
     if not method.dimensions or any(count not in (2, 3) for count in method.dimensions):
         raise UserError(f"{path}: set DIMENSIONS to 2, 3 or (2, 3).")
+    if method.learns_from not in LEARNING:
+        raise unknown(f"LEARNS_FROM in {method.trainer.path}:", method.learns_from, LEARNING)
+    for kind in {*map(str, _listed(method.constants.get("COMPANIONS", ())))} - COMPANIONS.keys():
+        raise unknown(f"kind in the COMPANIONS of {path}:", kind, COMPANIONS)
     return method
+
+
+def _with_shared_model(method: Declaration) -> Declaration:
+    name = str(method.constants["MODEL_OF"])
+    if method.functions.keys() & OF_THE_MODEL or "LEARNS_FROM" in method.constants:
+        raise UserError(
+            f"{method.path} takes the model of {name}. Remove its own network(), train() and "
+            "LEARNS_FROM, or else MODEL_OF."
+        )
+    beside = method.path.parent / f"{name}.py"
+    try:
+        path = beside if beside.is_file() else find_method(name)
+    except UserError as error:
+        raise UserError(f"{method.path}, MODEL_OF: {error}") from None
+    owner = _read(path, METHOD_FUNCTIONS, "def correct(scan)")
+    if not owner.functions.keys() >= {*OF_THE_MODEL}:
+        raise UserError(f"{method.path}: {name} trains no model. Name one that does as MODEL_OF.")
+    shared = {function: owner.functions[function] for function in OF_THE_MODEL}
+    return replace(method, functions=shared | method.functions, owner=owner)
 
 
 def read_metric(path: Path) -> Declaration:
@@ -196,8 +257,8 @@ def _read(path: Path, supplied: Mapping[str, tuple[str, ...]], example: str) -> 
             f"{path} needs a function such as '{example}'. If the file is a helper, start its "
             "name with an underscore."
         )
-    if unread := {"DEPENDS_ON", "CONDA"} & assigned - constants.keys():
-        raise UserError(f"{path}: give {min(unread)} as plain text, which counts from its folder.")
+    if unread := PLAIN & assigned - constants.keys():
+        raise UserError(f"{path}: give {min(unread)} as plain text. Paths count from its folder.")
     summary = (ast.get_docstring(module) or "").partition("\n")[0]
     return Declaration(path, summary, constants, functions)
 

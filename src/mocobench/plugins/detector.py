@@ -84,7 +84,11 @@ def train(
     )
 
 
-def correct(scan: Scan, model: nn.Module, *, threshold: float = 0.3) -> Result:
+def flag_lines(scan: Scan, model: nn.Module, threshold: float) -> Tensor:
     """A line is corrupted when more than `threshold` of its samples are flagged."""
     flagged = (model([scan])[0] > 0).float().mean(dim=0)
-    return Result(scan.image(), mask=(flagged > threshold) & scan.measured)
+    return (flagged > threshold) & scan.measured
+
+
+def correct(scan: Scan, model: nn.Module, *, threshold: float = 0.3) -> Result:
+    return Result(scan.image(), mask=flag_lines(scan, model, threshold))

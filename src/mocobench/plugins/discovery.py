@@ -1,5 +1,6 @@
 """Where method and metric files are found."""
 
+import filecmp
 from importlib.metadata import entry_points
 from importlib.util import find_spec
 from pathlib import Path
@@ -9,6 +10,26 @@ from mocobench.errors import unknown
 from mocobench.project import PACKAGE, PROJECT
 
 DETECTOR = PACKAGE / "plugins" / "detector.py"
+# In a checkout, these lie in one folder with the user's own files.
+BUILT_IN = {
+    "methods": {
+        *(
+            "corrupted",
+            "blur",
+            "af",
+            "im_moco",
+            "ddo_in",
+            "line_rejection",
+            "rigid",
+            "known_motion",
+        ),
+        *("unet", "stacked_unet", "pix2pix", "cyclegan", "res_diffusion", "dr2"),
+    },
+    "metrics": {
+        *("vif", "haarpsi", "psnr", "ssim", "nrmse", "mae", "nmi", "tenengrad", "snr"),
+        *("gradient_entropy", "edge_strength", "lesion_contrast", "tissue_dice"),
+    },
+}
 
 
 def find_plugins(kind: Literal["methods", "metrics"]) -> dict[str, Path]:
@@ -23,8 +44,14 @@ def find_method(name: str) -> Path:
     return files[name]
 
 
-def local_plugins(kind: Literal["methods", "metrics"]) -> list[str]:
-    return list(_in_folder(Path.cwd() / kind))
+def users_plugins(kind: Literal["methods", "metrics"]) -> list[str]:
+    """Those in the working folder, but for built-in files and exact copies of them."""
+    shipped = {name: PROJECT / kind / f"{name}.py" for name in BUILT_IN[kind]}
+    return [
+        name
+        for name, path in _in_folder(Path.cwd() / kind).items()
+        if not (name in shipped and shipped[name].exists() and filecmp.cmp(path, shipped[name]))
+    ]
 
 
 def _in_folder(folder: Path) -> dict[str, Path]:

@@ -32,7 +32,14 @@ def fresh(plugin: Declaration, values: Mapping[str, Any]) -> Iterator[Functions]
             module = import_module(".".join(parts).removesuffix(".py").removesuffix(".__init__"))
         else:
             module = _run_file(plugin.path)
-        yield {name: partial(_call, plugin, module, name, values) for name in plugin.functions}
+        own: Functions = {
+            name: partial(_call, plugin, module, name, values) for name in plugin.functions
+        }
+        if plugin.owner is None:
+            yield own
+            return
+        with fresh(plugin.owner, plugin.for_trainer(values)) as shared:
+            yield shared | {"correct": own["correct"]}
 
 
 def _paths_in(value: Any) -> list[Path]:

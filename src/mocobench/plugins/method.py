@@ -22,7 +22,8 @@ from mocobench.physics.geometry import POSE_SIZE
 from mocobench.plugins.declaration import read_method
 from mocobench.plugins.job_state import as_in_a_job
 from mocobench.plugins.loading import Functions, fresh
-from mocobench.plugins.training import Training, load_weights, weights_of
+from mocobench.plugins.training import Training
+from mocobench.plugins.weights import load_weights, weights_of
 
 
 class Method:

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import chdir, suppress
-from functools import partial
+from dataclasses import replace
+from functools import lru_cache, partial
 from pathlib import Path
 
 import psutil
 
+from mocobench.core.companions import neighbours_of
 from mocobench.core.scan import Result, Scan
 from mocobench.errors import Skip
-from mocobench.plugins.corrector import Correction, Corrector
+from mocobench.plugins.corrector import Correction, Corrector, uncorrected
 from mocobench.plugins.job_state import as_in_a_job
 from mocobench.rigid.echo_trains import count_shots, lacks_order
 from mocobench.rigid.measurement import Measurement
@@ -27,21 +29,32 @@ def correct_slices(corrector: Corrector, scans: Sequence[Scan]) -> Iterator[Corr
         return
     from joblib import Parallel, cpu_count, delayed, parallel_config
 
+    method = corrector.method
+    magnitudes = lru_cache(8)(lambda index: uncorrected(scans[index]).abs())
+
+    def given(index: int) -> Scan:
+        scan = scans[index]
+        if "neighbours" not in method.declaration.companions(method.values):
+            return scan
+        images = {name: magnitudes(n) for name, n in neighbours_of(index, len(scans)).items()}
+        fitting = {name: image for name, image in images.items() if image.shape == scan.shape}
+        return replace(scan, companions=fitting | dict(scan.companions))
+
     def corrected(indices: Sequence[int], others: Sequence[Result]) -> Iterator[Correction]:
         # Processes, since each call of a method seeds the global generators and imports afresh.
         with parallel_config("loky", inner_max_num_threads=1):
             pool = Parallel(workers, return_as="generator", batch_size=1, max_nbytes=None)
         apply = partial(corrector.apply, count=count, other_slices=others)
-        tasks = (delayed(_work)(apply, scans[index].to(device), Path.cwd()) for index in indices)
+        tasks = (delayed(_work)(apply, given(index).to(device), Path.cwd()) for index in indices)
         for correction in pool(tasks):
             psutil.heap_trim()  # The results would pin the freed memory of every slice's k-space.
             yield correction
 
-    middle, device = scans[len(scans) // 2], corrector.method.device
+    middle, device = scans[len(scans) // 2], method.device
     room = psutil.virtual_memory().available // (WORKER_BYTES + COPIES * middle.kspace.nbytes)
     workers = max(1, min(cpu_count(), len(scans), room)) if device == "cpu" else 1
     count = _shared_count(scans) if corrector.is_raw else None
-    shares = corrector.method.declaration.needs("other_slices")
+    shares = method.declaration.needs("other_slices")
     scouts = _at(SCOUTS, scans) if shares and (count or middle.is_multishot) else []
     yield from corrected(range(len(scans)), list(corrected(scouts, [])))
 

@@ -1,22 +1,31 @@
 """What a method's `train` is given: pairs from training subjects, and a loop that resumes."""
 
+import math
 import time
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
+from statistics import fmean
+from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim import Optimizer
 
 from mocobench.core.case import Case
-from mocobench.core.store import read_record, write_record
-from mocobench.plugins.weights import PREFIX
+from mocobench.errors import UserError
+from mocobench.networks.schedules import cosine
+from mocobench.plugins.fitting.batches import BLOCK, PairBatches, PatchBatches, Patches
+from mocobench.plugins.fitting.state import FitState
 from mocobench.seeds import derive_seed
 
 CHECKPOINT_SECONDS = 20
-# Pairs that are seen more than once come round again within a block of this many.
-BLOCK = 32
+# A fit is validated, and its curves get a point, this many times.
+CHECKS = 20
+
+type Loss = Callable[[Any], Tensor | Iterator[Tensor]]
+type Precision = Callable[[], AbstractContextManager[Any]]
 
 
 class Training:
@@ -25,113 +34,146 @@ class Training:
         make_pair: Callable[[int], Case],
         seed: int,
         *,
+        validation: Callable[[], list[Case]] = list,
         reuse: int = 1,
         checkpoints: Path | None = None,
         progress: Callable[[str], None] = print,
     ) -> None:
         self._make_pair = lru_cache(BLOCK if reuse > 1 else 0)(make_pair)
+        self._make_validation = validation
         self._seed = seed
         self._reuse = reuse
         self._checkpoints = checkpoints
         self._progress = progress
-        self._fits = 0
-        self.simulation_seconds = 0.0
+        self.curves: list[dict[str, Any]] = []
+        """Of each finished fit."""
+        self.batch_seconds = 0.0
+        """What its fits spent on simulating pairs and cutting patches."""
         self.resumed_seconds = 0.0
 
     def pair(self, number: int) -> Case:
         """Any numbered pair, with `scan` and `reference`. A real one has no `mask` and `motion`."""
-        started = time.perf_counter()
-        pair = self._make_pair(number)
-        self.simulation_seconds += time.perf_counter() - started
-        return pair
+        return self._make_pair(number)
+
+    @cached_property
+    def validation(self) -> list[Case]:
+        """Pairs of the same kind from the validation subjects, if there are any."""
+        return self._make_validation()
 
     def fit(
         self,
         model: nn.Module,
-        loss: Callable[[list[Case]], Tensor],
+        loss: Loss,
         *,
         steps: int,
-        learning_rate: float = 1e-3,
         batch_size: int = 1,
+        patches: Patches | None = None,
+        learning_rate: float = 1e-3,
+        optimisers: Sequence[Optimizer] = (),
+        alongside: Sequence[nn.Module] = (),
         cosine_decay: bool = True,
         first_cycle: int | None = None,
+        schedule: Callable[[float], float] | None = None,
+        clip: float | None = None,
+        average: float = 0,
+        validate: Callable[[Any], Tensor] | None = None,
+        keep_best: bool = False,
+        patience: int | None = None,
+        mixed_precision: bool = False,
     ) -> None:
-        """Minimise `loss(pairs)` with AdamW. A killed run resumes to the very same weights.
+        """Minimise `loss(batch)`. A killed run resumes to the very same weights.
 
-        With `first_cycle`, the decay starts again after so many steps, and each time lasts twice
-        as long.
+        `docs/training.md` explains each keyword.
         """
-        self._fits += 1
-        checkpoint = self._checkpoints and self._checkpoints / f"fit-{self._fits}.h5"
-        optimiser = torch.optim.AdamW(model.parameters(), learning_rate, fused=True)
-        first, earlier = 0, 0.0
-        if checkpoint and checkpoint.exists():
-            first, earlier = _restore(checkpoint, model, optimiser)
-            self.resumed_seconds += earlier
-            self._progress(f"resuming after step {first}")
-        model.train()
-        started = saved = time.perf_counter()
-        for step in range(first, steps):
-            torch.manual_seed(derive_seed(self._seed, self._fits, step))
-            if cosine_decay:
-                decay = _cosine(step, first_cycle or steps)
-                optimiser.param_groups[0]["lr"] = learning_rate * decay
-            draws = range(step * batch_size, (step + 1) * batch_size)
-            value = loss([self.pair(self._pair_number(draw)) for draw in draws])
-            optimiser.zero_grad()
-            value.backward()
-            optimiser.step()
-            if (now := time.perf_counter()) - saved > CHECKPOINT_SECONDS:
+        number, device = len(self.curves) + 1, next(model.parameters()).device
+        optimisers = optimisers or [
+            torch.optim.AdamW(model.parameters(), learning_rate, fused=True)
+        ]
+        state = FitState(model, [part.to(device) for part in alongside], optimisers, average)
+        checkpoint = self._resume(state, number, device)
+        groups = [group for optimiser in optimisers for group in optimiser.param_groups]
+        rates = [group["lr"] for group in groups]
+        drawn = (self.pair, batch_size, self._reuse, self._seed)
+        batches = PatchBatches(*drawn, patches) if patches else PairBatches(*drawn)
+        measure = validate or (loss if len(optimisers) == 1 else None)
+        held_out = batches.for_validation(self.validation) if measure and steps else []
+        precision = _precision(device, mixed_precision)
+
+        state.modules.train()
+        saved = time.perf_counter()
+        while state.step < steps and state.checks_since_best < (patience or math.inf):
+            step, started = state.step, time.perf_counter()
+            batch = batches(step)
+            self.batch_seconds += time.perf_counter() - started
+            if schedule or cosine_decay:
+                factor = schedule(step / steps) if schedule else cosine(step, first_cycle or steps)
+                for group, rate in zip(groups, rates, strict=True):
+                    group["lr"] = rate * factor
+            _seed(derive_seed(self._seed, number, step), device)
+            state.count_step(_descend(_each(loss, batch), optimisers, clip, precision))
+            if state.step * CHECKS // steps > step * CHECKS // steps:
+                with state.as_in_use():
+                    _seed(derive_seed(self._seed, "validation"), device)
+                    values = [next(_each(measure or loss, each)).item() for each in held_out]
+                    state.add_point(fmean(values) if values else None, keep_best or bool(patience))
+            state.seconds += (now := time.perf_counter()) - started
+            if now - saved > CHECKPOINT_SECONDS:
                 saved = now
-                self._progress(f"step {step + 1} of {steps}, loss {value.item():.4g}")
+                self._progress(f"step {state.step} of {steps}{_latest(state.curves)}")
                 if checkpoint:
-                    _save(checkpoint, model, optimiser, step + 1, earlier + now - started)
+                    state.save(checkpoint)
+        self.curves.append(state.finish())
 
-    def _pair_number(self, draw: int) -> int:
-        sweep, position = divmod(draw, BLOCK)
-        shuffled = np.random.default_rng([self._seed, sweep]).permutation(BLOCK)
-        return sweep // self._reuse * BLOCK + int(shuffled[position])
-
-
-def _cosine(step: int, cycle: int) -> float:
-    while step >= cycle:
-        step, cycle = step - cycle, 2 * cycle
-    return float(1 + np.cos(np.pi * step / cycle)) / 2
+    def _resume(self, state: FitState, number: int, device: torch.device) -> Path | None:
+        checkpoint = self._checkpoints and self._checkpoints / f"fit-{number}.h5"
+        if checkpoint and checkpoint.exists():
+            state.restore(checkpoint, device)
+            self.resumed_seconds += state.seconds
+            self._progress(f"resuming after step {state.step}")
+        return checkpoint
 
 
-def weights_of(model: nn.Module) -> dict[str, np.ndarray]:
-    return {PREFIX + name: value.numpy(force=True) for name, value in model.state_dict().items()}
+def _seed(seed: int, device: torch.device) -> None:
+    """`torch.manual_seed` also visits every backend that is not in use, which takes a while."""
+    torch.default_generator.manual_seed(seed)
+    if device.type == "cuda":
+        torch.cuda.manual_seed(seed)
 
 
-def load_weights(model: nn.Module, record: dict[str, np.ndarray]) -> None:
-    model.load_state_dict(_tensors(record, PREFIX))
+def _precision(device: torch.device, is_mixed: bool) -> Precision:
+    """bfloat16 needs no scaling of the loss, and so no state to resume."""
+    is_on = is_mixed and device.type == "cuda" and torch.cuda.is_bf16_supported(False)
+    return partial(torch.autocast, device.type, torch.bfloat16, enabled=is_on)
 
 
-def _tensors(record: dict[str, np.ndarray], prefix: str) -> dict[str, Tensor]:
-    return {
-        name.removeprefix(prefix): torch.from_numpy(value)
-        for name, value in record.items()
-        if name.startswith(prefix)
-    }
+def _each(loss: Loss, batch: Any) -> Iterator[Tensor]:
+    values = loss(batch)
+    yield from [values] if isinstance(values, Tensor) else values
 
 
-def _save(
-    path: Path, model: nn.Module, optimiser: torch.optim.Optimizer, step: int, seconds: float
-) -> None:
-    moments = {
-        f"optimiser.{index}.{name}": value.numpy(force=True)
-        for index, state in optimiser.state_dict()["state"].items()
-        for name, value in state.items()
-    }
-    write_record(path, weights_of(model) | moments | {"step": step, "seconds": seconds})
+def _descend(
+    losses: Iterator[Tensor],
+    optimisers: Sequence[Optimizer],
+    clip: float | None,
+    precision: Precision,
+) -> list[Tensor]:
+    """Each optimiser takes its step before the next one's loss is computed."""
+    values = []
+    for optimiser in optimisers:
+        with precision():
+            value = next(losses, None)
+        if value is None:
+            raise UserError(f"With {len(optimisers)} optimisers, the loss must yield one for each.")
+        own = [x for group in optimiser.param_groups for x in group["params"] if x.requires_grad]
+        optimiser.zero_grad()
+        value.backward(inputs=own if len(optimisers) > 1 else None)
+        if clip:
+            nn.utils.clip_grad_norm_(own, clip, foreach=True)
+        optimiser.step()
+        values.append(value)
+    return values
 
 
-def _restore(path: Path, model: nn.Module, optimiser: torch.optim.Optimizer) -> tuple[int, float]:
-    record = read_record(path)
-    load_weights(model, record)
-    state = optimiser.state_dict()
-    for key, value in _tensors(record, "optimiser.").items():
-        index, name = key.split(".")
-        state["state"].setdefault(int(index), {})[name] = value
-    optimiser.load_state_dict(state)
-    return record["step"], record["seconds"]
+def _latest(curves: dict[str, list[Any]]) -> str:
+    names = ("training", "validation") if curves["steps"] else ()
+    return "".join(f", {name} {curves[name][-1]}" for name in names if curves[name][-1] is not None)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from mocobench.core.files import FORMAT_VERSION, failure_path, read_json, write_json
 from mocobench.core.provenance import provenance
-from mocobench.core.store import cases_in, read_record
+from mocobench.core.store import cases_in, read_fields, read_record
 from mocobench.data.catalog import Catalog, scan_of
 from mocobench.evaluation.settings import OF_STILL
 from mocobench.privacy import hide_paths
@@ -96,9 +96,11 @@ def _record_winners(out: Path, method: dict[str, Any], files: dict[str, Any], fo
 
     def made_by(fold: int, chosen: dict[str, Any]) -> dict[str, Any]:
         model = models[chosen["winner"] * folds + fold] if models else None
+        model = None if model and failure_path(out / model).exists() else model
         return {
             "parameters": method["candidates"][chosen["winner"]],
-            "model": None if model and failure_path(out / model).exists() else model,
+            "model": model,
+            "curves": read_fields(out / model).get("curves", []) if model else [],
             "validation_means": chosen.get("means"),
         }
 

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from mocobench.core.files import atomic, write_text
 from mocobench.reporting import case_figures, score_figures, style, tables
 from mocobench.reporting.comparisons import all_comparisons
+from mocobench.reporting.curves import training_curves
 from mocobench.reporting.latex import to_latex
 from mocobench.reporting.markdown import to_markdown
 from mocobench.reporting.metric_checks import metric_checks
@@ -22,6 +23,7 @@ PLOTS = (
     score_figures.ranking,
     score_figures.severity,
     case_figures.motion,
+    training_curves,
 )
 
 

@@ -1,7 +1,10 @@
 """Sentences that say what data and settings made a run."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any
 
+from mocobench.core.companions import COMPANIONS
 from mocobench.evaluation.statistics import ALPHA, subjects_needed
 from mocobench.privacy import hide_paths, without_paths
 from mocobench.reporting.controls import MARGIN, control_gains
@@ -28,6 +31,10 @@ REAL_MOTION = (
     "3D and resampled, and moved again only where a method moved the head. The mask is the head "
     "that both scans show."
 )
+LEARNING = {
+    "unpaired": "moved and still images of different slices, and never saw a pair",
+    "stills": "still images alone, once for all scenarios",
+}
 BOLD = "Bold is the best mean among the methods that finished every case of a scenario"
 
 
@@ -129,15 +136,17 @@ def describe_training(run: Run) -> str:
                 f"{entry.title} took another run's network, trained on: {entry.lender.description}"
             )
             continue
-        for name, files in trained.items():
+        if trained and entry.learns_from in LEARNING:
+            others.append(f"{entry.title} learnt from {LEARNING[entry.learns_from]}.")
+        for name, files in trained.items() if entry.learns_from != "stills" else ():
             scenario = run.scenarios[name]
             if (motion := files.training or scenario.training) and not motion.is_real:
                 whose = f" ({entry.title})" if files.training else ""
                 families.setdefault((describe_scenario(motion), whose), {})[scenario.family] = None
         if any(files.training and files.training.is_real for files in trained.values()):
-            others.append(
-                "Rows marked 'trained on real pairs' learnt from other people's real pairs."
-            )
+            others.append("Rows marked 'trained on real' learnt from other people's real motion.")
+        if entry.undertrained:
+            others.append("Rows marked 'undertrained' say little of what their method can do.")
         if entry.pretrained:
             others.append("Rows marked 'pretrained' started from weights of unknown training.")
     parts = [
@@ -148,6 +157,17 @@ def describe_training(run: Run) -> str:
     if data := run.record.training_data:
         others.append(f"Training and validation used other data: {data.description}")
     return " ".join([*sentences, *dict.fromkeys(others)])
+
+
+def describe_companions(run: Run) -> str:
+    return " ".join(
+        dict.fromkeys(
+            f"{entry.title} also got {COMPANIONS[kind]}."
+            for entry in run.methods.values()
+            for kind in entry.companions
+            if kind in COMPANIONS
+        )
+    )
 
 
 def describe_scoring(run: Run) -> str:
@@ -178,19 +198,26 @@ def describe_parameters(run: Run) -> str:
 
 
 def _changes(method: MethodRecord) -> str:
-    by_scenario = {
-        scenario + f", fold {fold + 1}" * bool(files.later_folds): ", ".join(
-            f"{key}={without_paths(value)}" for key, value in method.chosen(scenario, fold).items()
-        )
+    chosen = {
+        scenario + f" (fold {fold + 1})" * bool(files.later_folds): method.chosen(scenario, fold)
         for scenario, files in method.scenarios.items()
         for fold in range(len(files.folds))
     }
     if not method.select:
-        return next(iter(by_scenario.values()))
-    picks = " and ".join(
-        f"{text or 'the defaults'} for {name}" for name, text in by_scenario.items()
-    )
-    return f"{picks}, chosen by {method.select} on validation subjects"
+        return _spelt(next(iter(chosen.values())))
+    first, *others = method.candidates
+    swept = [key for key in first if any(other[key] != first[key] for other in others)]
+    fixed = {key: value for key, value in next(iter(chosen.values())).items() if key not in swept}
+    places = defaultdict(list)
+    for name, values in chosen.items():
+        places[_spelt({key: values.get(key, method.defaults[key]) for key in swept})].append(name)
+    picks = " and ".join(f"{text} for {', '.join(names)}" for text, names in places.items())
+    selected = f"{picks}, chosen by {method.select} on validation subjects" if swept else ""
+    return ", ".join(filter(None, [_spelt(fixed), selected]))
+
+
+def _spelt(parameters: Mapping[str, Any]) -> str:
+    return ", ".join(f"{key}={without_paths(value)}" for key, value in parameters.items())
 
 
 def describe_masks(run: Run) -> str:
@@ -288,6 +315,7 @@ def table_notes(run: Run) -> list[str]:
         describe_data(run),
         describe_motion(run),
         describe_training(run),
+        describe_companions(run),
         describe_parameters(run),
         describe_masks(run),
         describe_origins(run),
@@ -311,6 +339,7 @@ def methods_paragraph(run: Run) -> str:
         "Training, validation and test subjects were disjoint.",
         describe_motion(run),
         describe_training(run),
+        describe_companions(run),
         describe_masks(run),
         describe_parameters(run),
         describe_origins(run),

@@ -147,12 +147,15 @@ class Run(StoredRun):
         marks += ["true mask"] * (entry.mask == "oracle") + ["imported"] * entry.imported
         marks += ["control"] * entry.control + ["pretrained"] * entry.pretrained
         marks += ["borrowed"] if entry.lender else self._training_marks(entry)
+        marks += ["undertrained"] * entry.undertrained
         return hide_paths(f"{entry.title} ({', '.join(marks)})" if marks else entry.title)
 
     def _training_marks(self, entry: MethodRecord) -> list[str]:
         trained = [files for files in entry.scenarios.values() if files.model]
         if any(files.training and files.training.is_real for files in entry.scenarios.values()):
-            return ["trained on real pairs"]
+            return [f"trained on real {'pairs' if entry.learns_from == 'pairs' else 'scans'}"]
+        if entry.learns_from == "stills":
+            return []
         is_real = any(scenario.settings.is_real for scenario in self.scenarios.values())
         return ["trained on simulation"] if is_real and trained else []
 

@@ -82,9 +82,21 @@ class ScenarioRecord(Record):
     """A folder of `<case>.h5`."""
 
 
+class CurvesRecord(Record):
+    """Of one fit. A value that is not finite, or was not measured, is None."""
+
+    steps: list[int]
+    training: list[list[float | None]]
+    """At each of those, every optimiser's mean loss since the one before."""
+    validation: list[float | None]
+    kept: int
+    """The step whose weights were kept."""
+
+
 class FoldRecord(Record):
     parameters: dict[str, Any]
     model: Place | None
+    curves: list[CurvesRecord] = []
 
 
 class ResultsRecord(FoldRecord):
@@ -95,6 +107,8 @@ class ResultsRecord(FoldRecord):
     later_folds: list[FoldRecord] = []
     training: MotionRecord | None = None
     """The motion that it learnt from, if that is not the scenario's usual one."""
+    cases: Place | None = None
+    """The scenario's cases with companion images, if it took any."""
 
     @property
     def folds(self) -> list[FoldRecord]:
@@ -113,10 +127,13 @@ class MethodRecord(Record):
     bound: bool
     imported: bool = False
     control: bool = False
+    undertrained: bool = False
     pretrained: bool = False
     """Whether its training started from a file of weights."""
     lender: DataRecord | None = None
     """The data of the run that it borrowed its network from."""
+    learns_from: str = "pairs"
+    companions: list[str] = []
     motion_model: list[str] | None = None
     mask: str | None
     select: str | None

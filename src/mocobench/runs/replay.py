@@ -41,7 +41,7 @@ class Replay:
 
     @classmethod
     def load(cls, run: StoredRun, row: str, scenario: str, name: str, method: Method) -> Replay:
-        case, source = run.case(scenario, name), run.entry(row).mask
+        case, source = run.case(scenario, name, row), run.entry(row).mask
         mask = case.mask if source == "oracle" else None
         if source == "detector" and (found := run.result(source, scenario, name).mask) is not None:
             mask = torch.from_numpy(found)

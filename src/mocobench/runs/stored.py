@@ -32,10 +32,13 @@ class StoredRun:
     def __repr__(self) -> str:
         return f"{type(self).__name__}({str(self.folder)!r})"
 
-    def case(self, scenario: str, case: str) -> Case:
+    def case(self, scenario: str, case: str, method: str | None = None) -> Case:
+        """With the companion images that `method` was given."""
         from mocobench.core.case import Case  # Tables and reports need no torch.
 
-        return Case.load(self.case_path(scenario, case))
+        path = self.case_path(scenario, case)
+        own = method and self.entry(method).scenarios[scenario].cases
+        return Case.load(self._file(own, case) if own else path)
 
     @property
     def with_cases(self) -> list[str]:

@@ -1,5 +1,6 @@
 """From a catalog's real pairs to cases."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,9 +9,11 @@ import torch
 from torch import Tensor
 
 from mocobench.core.case import Case
+from mocobench.core.companions import neighbours_of
 from mocobench.core.scan import Scan
 from mocobench.data.catalog import Catalog, Entry
 from mocobench.data.formats.opening import blaming, open_mask
+from mocobench.data.other_contrast import other_contrast
 from mocobench.data.pairs import PairedSlice, resample
 from mocobench.data.resampling import resample_magnitudes, square_grid
 from mocobench.data.stack import Stack
@@ -20,7 +23,7 @@ from mocobench.seeds import digest
 from mocobench.tracks.paired import paired_case
 
 
-def real_case(catalog: Catalog, split: str, index: int) -> Case:
+def real_case(catalog: Catalog, split: str, index: int, companions: Collection[str] = ()) -> Case:
     """A slice of a moving scan with a peak of 1, and the still scan on its pixels.
 
     Images are brought to the run's matrix. Raw data keeps every line as it was acquired.
@@ -41,7 +44,16 @@ def real_case(catalog: Catalog, split: str, index: int) -> Case:
             planes += list(mask.read([number]))
         elif mask := _lesions(folder, still, still_scans):
             planes += [resample(mask, entry.to_still, number, moving.shape, order=1)[0]]
-        stacked = torch.from_numpy(np.array(planes, np.float32))
+        beside = {}
+        if "neighbours" in companions:
+            numbers = neighbours_of(number, len(scans))
+            beside = {name: Stack.of(scans).read([n])[0] for name, n in numbers.items()}
+        if (
+            "contrast" in companions
+            and (other := other_contrast(catalog, entry, number)) is not None
+        ):
+            beside["contrast"] = other
+        stacked = torch.from_numpy(np.array([*planes, *beside.values()], np.float32))
         if scans.magnitude_only:
             side = max(np.multiply(moving.shape, spacing))
             grid, spacing = square_grid(side, spacing, settings.matrix)
@@ -49,13 +61,17 @@ def real_case(catalog: Catalog, split: str, index: int) -> Case:
             scan = Scan.from_kspace(fft(stacked[0])[None], spacing)
         else:
             scan = scans[number]
-    image, there, covered, *lesions = stacked.numpy()
+    image, there, covered, *lesions = stacked[: len(planes)].numpy()
     pair, peak = PairedSlice(image, there, covered > 0.99, spacing), float(image.max())
     labels = pair_labels(pair)
     if lesions:
         labels["lesions"] = torch.from_numpy(lesions[0] >= 0.5)
+    images = {
+        name: x / x.max().clamp_min(1e-30)
+        for name, x in zip(beside, stacked[len(planes) :], strict=True)
+    }
     return paired_case(
-        replace(scan, kspace=scan.kspace / peak),
+        replace(scan, kspace=scan.kspace / peak, companions=images),
         torch.from_numpy(pair.reference / peak),
         entry.subject,
         entry.slice_name(number),

@@ -9,6 +9,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -73,7 +74,8 @@ def _typical_pair(settings: Settings, device: str) -> Case:
     )
     catalog = build_catalog(DataSettings(matrix=settings.dataset.matrix), 0)
     ((_, still),) = prepare_slices(catalog, "train", [0])
-    return simulate(still, typical, 0, device)
+    pair = simulate(still, typical, 0, device)
+    return replace(pair, given_mask=pair.mask)
 
 
 def main(cores: str) -> None:

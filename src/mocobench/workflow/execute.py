@@ -68,7 +68,12 @@ def _cases(job: Job, inputs: dict[str, Any]) -> list[str]:
     catalog = Catalog.load(inputs["catalog"])
     if job.split == "train":
         catalog = catalog.for_fold(job.recipe["fold"])
-    return case_names(job.split, catalog.count(job.split, job.count, job.rule == "pair"))
+    try:
+        return case_names(job.split, catalog.count(job.split, job.count, job.rule == "pair"))
+    except UserError:
+        if job.is_optional:
+            return []
+        raise
 
 
 def _at(inputs: dict[str, Any], case: str) -> dict[str, Any]:

@@ -20,6 +20,8 @@ class Job:
     split: str = ""
     count: int = 1
     """So many cases of `split` are asked for. Without a split, it makes one file."""
+    is_optional: bool = False
+    """Whether it may make no case at all, where its split has no scans."""
     threads: int = 1
     limit: float | None = None
     conda: str | None = None

@@ -61,13 +61,14 @@ def _imported(plan: Plan) -> dict[str, str]:
 
 
 def _method(plan: Plan, entrant: Entrant) -> dict[str, Any]:
-    method = entrant.declaration
+    method, split, companions = entrant.declaration, plan.settings.split, entrant.companions
     files = {
         scenario.name: {
             "models": list(map(_stored, plan.weights(entrant, scenario))),
             "choice": _stored(plan.choice(entrant, scenario)),
-            "results": _stored(plan.results(entrant, scenario, plan.settings.split)),
+            "results": _stored(plan.results(entrant, scenario, split)),
             "training": entrant.training and _without_path(entrant.learns_from(scenario)),
+            "cases": _stored(plan.cases(scenario, split, companions)) if companions else None,
         }
         for scenario in plan.lineup.scenarios
     }
@@ -77,6 +78,9 @@ def _method(plan: Plan, entrant: Entrant) -> dict[str, Any]:
         "lender": lender
         and lender.run.record.trained_on(lender.run.entry(lender.row)).model_dump(),
         "control": bool(method.constants.get("CONTROL")),
+        "undertrained": bool({entrant.name, entrant.method} & {*plan.settings.undertrained}),
+        "learns_from": method.learns_from,
+        "companions": companions,
         "summary": method.summary,
         "bound": method.needs("truth"),
         "motion_model": method.motion_model,

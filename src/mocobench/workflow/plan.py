@@ -1,7 +1,7 @@
 """From settings to the files of a run: what each is called, and what it is made from."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -48,19 +48,34 @@ class Plan:
     def catalog(self, split: str) -> str:
         return self._tested if split == "test" else self._training
 
-    def slices(self, split: str, real: bool = False, fold: int = 0) -> str:
-        """Still ones, or `real` pairs. Only those for training come fold by fold."""
+    def slices(
+        self,
+        split: str,
+        real: bool = False,
+        fold: int = 0,
+        companions: Sequence[str] = (),
+        for_curves: bool = False,
+    ) -> str:
+        """Still ones, or `real` pairs. Only those for training come fold by fold.
+
+        Those `for_curves` validate a training, which goes without where there are none.
+        """
         folder = (self.lineup.tested if split == "test" else self.lineup.training).dataset.folder
         where = {"folder": folder and str(folder.resolve())}
         rule, seconds = ("pair", 2) if real else ("prepare", 0.3)
         inputs = {"catalog": [self.catalog(split)]}
-        return self.add(Job(rule, split, inputs, {"fold": fold}, where, seconds, split))
+        recipe = {"fold": fold, "companions": list(companions)}
+        job = Job(rule, split, inputs, recipe, where, seconds, split, is_optional=for_curves)
+        return self.add(job, label=for_curves or None)
 
-    def cases(self, scenario: NamedScenario, split: str) -> str:
+    def cases(self, scenario: NamedScenario, split: str, companions: Sequence[str] = ()) -> str:
+        """With `companions` they are stored apart, so that only a method that asks gets any."""
+        slices = self.slices(split, scenario.scored.is_real, companions=companions)
         if scenario.scored.is_real:
-            return self.slices(split, real=True)
+            return slices
         recipe = {"family": scenario.family, "seed": self.settings.seed, "device": self.device}
-        inputs, where = {"still": [self.slices(split)]}, {"scenario": scenario.scored.model_dump()}
+        recipe["companions"] = list(companions)
+        inputs, where = {"still": [slices]}, {"scenario": scenario.scored.model_dump()}
         job = Job("simulate", scenario.name, inputs, recipe, where, 1, split)
         return self.add(job, identify(scenario.scored))
 
@@ -90,7 +105,7 @@ class Plan:
     def results(self, entrant: Entrant, scenario: NamedScenario, split: str) -> str:
         detectors = [self.lineup.detector] * (entrant.mask == "detector")
         inputs = {
-            "case": [self.cases(scenario, split)],
+            "case": [self.cases(scenario, split, entrant.companions)],
             "detection": [self.results(detector, scenario, split) for detector in detectors],
             "weights": self.weights(entrant, scenario),
             "choice": [choice] if (choice := self.choice(entrant, scenario)) else [],
@@ -136,7 +151,8 @@ class Plan:
         `label` tells outputs apart that share the stored work on each case.
         """
         job.key = digest(job.rule, job.recipe, identity)
-        job.count = self.lineup.counts.get(job.split, 1)
+        counts = self.lineup.counts
+        job.count = self.settings.n_validation if job.is_optional else counts.get(job.split, 1)
         sources = [Path(path).name for paths in job.inputs.values() for path in paths]
         name = digest(job.key, sources, job.split, job.count, label)
         readable = re.sub(r"[^A-Za-z0-9]+", "_", job.title)[:60]
@@ -147,15 +163,24 @@ class Plan:
     def _train(
         self, entrant: Entrant, values: dict[str, Any], scenario: NamedScenario, fold: int
     ) -> str:
-        method, settings, motion = entrant.declaration, self.settings, entrant.learns_from(scenario)
+        """It follows from what shapes the model alone, so rows that agree in that share a job."""
+        method, settings = entrant.declaration.trainer, self.settings
+        motion, parameters = entrant.learns_from(scenario), entrant.declaration.for_trainer(values)
+        companions = method.companions(method.resolve(parameters))
+        moves, detector = method.learns_from != "stills", self.lineup.detector
+        detects = moves and method.needs("mask") and entrant.mask != "oracle"
+        family = scenario.family if moves else "all scenarios"
         job = Job(
             "train",
-            f"{entrant.method} for {scenario.family}" + f", fold {fold + 1}" * (self.folds > 1),
+            f"{method.path.stem} for {family}" + f", fold {fold + 1}" * (self.folds > 1),
             {
-                "examples": [self.slices("train", motion.is_real, fold)],
+                "examples": [self.slices("train", motion.is_real, fold, companions)],
+                "held_out": [self.slices("validation", motion.is_real, 0, companions, True)],
+                "detector": [self.weights(detector, scenario)[fold]] if detects else [],
                 "tested": [self._tested] if entrant.weights else [],
             },
-            {"parameters": method.values_of(values, "network", "train"), "reuse": settings.reuse}
+            {"parameters": parameters, "reuse": settings.reuse_in.get(family, settings.reuse)}
+            | {"detection": detector.candidates[0] if detects else None, "fold": fold}
             | {"seed": settings.seed, "device": method.device(self.device)},
             {"scenario": motion.model_dump(), "start": entrant.weights and str(entrant.weights)},
             60 * settings.resources.training_minutes,

@@ -122,6 +122,11 @@ class Scenario(Section):
     def changed(self, changes: Mapping[str, Any]) -> Scenario:
         return Scenario(**self.model_dump(exclude={"training"}) | dict(changes))
 
+    def at_rest(self) -> Scenario:
+        """The same sequence, of a head that lies still."""
+        moving = ("trace", "rest_error", "within_shot", "through_plane", "shot_phase")
+        return Scenario(**self.model_dump(exclude={"training", *moving}) | {"trajectory": "still"})
+
     def for_training(self) -> Scenario:
         """The scenario that networks scored on this one learn from."""
         # Every case plays the same trace, so a network must not be shown that very motion.
