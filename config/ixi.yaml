@@ -6,5 +6,6 @@ n_test: 20
 reuse: 4
 parameters:
   detector: {channels: 8, poolings: 3, train_steps: 2000, batch_size: 2, learning_rate: 0.005, cosine_decay: true}
-  unet: {channels: 16, poolings: 4, residual: true, train_steps: 6000, learning_rate: 0.002, objective: psnr}
+  unet: {lean: [16, 32, 48, 48, 48], strip_rows: 48, batch_size: 3, train_steps: 18000, learning_rate: 0.0015,
+         optimiser: muon, objective: psnr}
 resources: {estimate: true, training_minutes: 40}

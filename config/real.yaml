@@ -10,4 +10,5 @@ n_test: 180
 reuse: 4
 parameters:
   detector: {channels: 8, poolings: 3, train_steps: 700, batch_size: 2, learning_rate: 0.005, cosine_decay: true}
-  unet: {channels: 8, poolings: 4, residual: true, train_steps: 2400, learning_rate: 0.003, objective: psnr}
+  unet: {lean: [16, 32, 48, 48, 48], strip_rows: 48, batch_size: 3, train_steps: 2400, learning_rate: 0.002,
+         optimiser: muon, objective: psnr}

@@ -9,7 +9,8 @@ n_test: 6
 reuse: 8
 parameters:
   detector: {channels: 8, poolings: 3, train_steps: 500, batch_size: 2, learning_rate: 0.005, cosine_decay: true}
-  unet: {channels: 8, poolings: 3, residual: true, train_steps: 1200, learning_rate: 0.003, objective: psnr}
+  unet: {lean: [32, 48, 48], strip_rows: 16, batch_size: 8, train_steps: 800, learning_rate: 0.003,
+         optimiser: muon, objective: psnr}
   im_moco: &small {levels: 8, log2_table_size: 15, entropy_weight: 0}
   ddo_in: *small
 resources:

@@ -66,11 +66,10 @@ def network(
 ) -> nn.Module:
     if not 1 <= noise_steps <= 1000:
         raise UserError("Give dr2 from 1 to 1000 noise_steps.")
+    if lean:
+        return Prior(LeanUNet(1, 1, lean, fold, timed=True), noise_steps)
     widths = [channels * factor for factor in (1, 1, 2, 2, 4, 4)]
-    unet = (
-        LeanUNet(1, 1, lean, fold, timed=True) if lean else ResidualUNet(1, 1, widths, timed=True)
-    )
-    return Prior(unet, noise_steps)
+    return Prior(ResidualUNet(1, 1, widths, timed=True), noise_steps)
 
 
 def still_image(pair: Case) -> Tensor:

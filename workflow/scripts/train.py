@@ -83,8 +83,9 @@ def run(
     weights = trainee.train(training, pairs.seed, first)
     seconds = time.perf_counter() - started
     print(f"{seconds:.1f} s, of which {training.batch_seconds:.1f} s making batches")
+    course = {"curves": training.curves, "batch_share": training.batch_seconds / seconds}
     facts = {"seconds": seconds + training.resumed_seconds, "people": sorted(people)}
-    write_record(output, weights | facts | {"curves": training.curves})
+    write_record(output, weights | facts | course)
     shutil.rmtree(checkpoints, ignore_errors=True)
 
 

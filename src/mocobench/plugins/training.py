@@ -93,10 +93,12 @@ class Training:
         checkpoint = self._resume(state, number, device)
         groups = [group for optimiser in optimisers for group in optimiser.param_groups]
         rates = [group["lr"] for group in groups]
+        began = time.perf_counter()
         drawn = (self.pair, batch_size, self._reuse, self._seed)
         batches = PatchBatches(*drawn, patches) if patches else PairBatches(*drawn)
         measure = validate or (loss if len(optimisers) == 1 else None)
         held_out = batches.for_validation(self.validation) if measure and steps else []
+        self.batch_seconds += time.perf_counter() - began
         precision = _precision(device, mixed_precision)
 
         state.modules.train()
