@@ -5,7 +5,7 @@ from typing import Literal
 
 import torch
 from torch import Tensor, nn
-from torch.optim import Adam
+from torch.optim import Adam, Optimizer
 
 from mocobench import Case, Patches, Scan, Training
 from mocobench.networks import (
@@ -152,19 +152,18 @@ def train(
         moved, still = batch.chunk(2, dim=1)
         return cycle_loss(moved, still, (corrupt(still), clean(moved)))
 
-    weights = model.parameters()
+    def descend(part: nn.Module, rate: float) -> Optimizer:
+        if optimiser == "muon":
+            return Muon(part.parameters(), rate)
+        return Adam(part.parameters(), rate, (0.5, 0.999), fused=True)
+
     training.fit(
         model,
         losses,
         steps=train_steps,
         batch_size=batch_size,
         patches=Patches(unpaired_images, strip_rows, flips=True),
-        optimisers=[
-            Adam(critics.parameters(), critic_rate, (0.5, 0.999), fused=True),
-            Muon(weights, learning_rate)
-            if optimiser == "muon"
-            else Adam(weights, learning_rate, (0.5, 0.999), fused=True),
-        ],
+        optimisers=[descend(critics, critic_rate), descend(model, learning_rate)],
         alongside=[critics, pools],
         schedule=flat_then_linear,
         average=average,

@@ -125,8 +125,9 @@ def entrants(settings: Settings) -> list[Entrant]:
     files = find_plugins("methods")
     if "detector" in files or "detector" in settings.variants:
         raise UserError("The name 'detector' belongs to the line detector. Rename your method.")
-    if clashes := files.keys() & settings.variants.keys():
-        raise UserError(f"The variant '{min(clashes)}' has a method's name. Give it another.")
+    renamed = {name for name, variant in settings.variants.items() if name != variant.method}
+    if clashes := files.keys() & renamed:
+        raise UserError(f"The variant '{min(clashes)}' has another method's name. Rename it.")
     for name in settings.parameters.keys() - files.keys() - {"detector"}:
         raise unknown("method under parameters", name, [*files, "detector"])
     for name in {*settings.undertrained} - files.keys() - settings.variants.keys():

@@ -51,8 +51,9 @@ def run(
         first = read_weights(Path(start))
         people.update(first.get("people", ()))
         refuse_seen_people(people, Catalog.load(tested), Path(start))
-    files = _files(examples)
-    unseen = [path for path in _files(held_out) if read_fields(path)["fold"] == fold]
+    is_unpaired = trainee.declaration.learns_from == "unpaired"
+    files = _files(examples, is_unpaired)
+    unseen = _files(held_out, is_unpaired, fold)
     people.update(read_fields(path)["subject"] for path in files + unseen)
 
     pairs = TrainingPairs(
@@ -62,13 +63,13 @@ def run(
         seed,
         device,
         companions=trainee.declaration.companions(trainee.values),
-        is_unpaired=trainee.declaration.learns_from == "unpaired",
+        is_unpaired=is_unpaired,
         detect=_detector(detector, detection, device) if detector and detection else None,
     )
     checks = replace(
         pairs, example=_reader(unseen, motion), count=len(unseen), purpose="validation"
     )
-    n_checks = 0 if checks.is_unpaired and checks.count < 2 else checks.count
+    n_checks = 0 if is_unpaired and checks.count < 2 else checks.count
 
     checkpoints = output.with_name(output.name.replace(".draft.h5", ".checkpoints"))
     training = Training(
@@ -89,8 +90,12 @@ def run(
     shutil.rmtree(checkpoints, ignore_errors=True)
 
 
-def _files(folder: Path) -> list[Path]:
-    return [folder / f"{name}.h5" for name in cases_in(folder)]
+def _files(folder: Path, are_distinct: bool, fold: int | None = None) -> list[Path]:
+    """Slices come round again once they are used up, and could then meet as a pair."""
+    paths = (folder / f"{name}.h5" for name in cases_in(folder))
+    fields = {path: read_fields(path) for path in paths}
+    files = [path for path in fields if fold in (None, fields[path]["fold"])]
+    return [*{fields[path]["identity"]: path for path in files}.values()] if are_distinct else files
 
 
 def _reader(files: list[Path], motion: Scenario) -> Callable[[int], Slice | Case]:

@@ -60,9 +60,11 @@ def strongest_mixtures(data: Tensor, count: int) -> Tensor:
 
 def _main_vectors(images: Tensor) -> Tensor:
     coils = len(images)
-    products = (images[:, None] * images.conj()).flatten(0, 1)
-    local = torch.complex(_local_mean(products.real), _local_mean(products.imag))
-    covariance = local.unflatten(0, (coils, coils)).flatten(2).permute(2, 0, 1)
+    # With the coils last, both the mean and the iteration run several times as fast.
+    pixels = images.movedim(0, -1).contiguous()
+    products = torch.view_as_real(pixels[..., None] * pixels[..., None, :].conj()).flatten(-3)
+    local = _local_mean(products[None].movedim(-1, 1)).movedim(1, -1)
+    covariance = torch.view_as_complex(local.reshape(-1, coils, coils, 2).contiguous())
     virtual_coil = torch.linalg.eigh(covariance.sum(0)).eigenvectors[:, -1]
     # Power iteration keeps the phase of each map relative to its start.
     maps = virtual_coil[:, None].expand(-1, len(covariance))
@@ -73,7 +75,7 @@ def _main_vectors(images: Tensor) -> Tensor:
 
 
 def _local_mean(images: Tensor) -> Tensor:
-    if images.ndim == 3:
+    if images.ndim == 4:
         return functional.avg_pool2d(images, 5, 1, 2)
     # avg_pool3d refuses a volume thinner than its window, unless that is padded first.
     return functional.avg_pool3d(functional.pad(images, (1,) * 6), 3, 1)

@@ -16,7 +16,8 @@ from mocobench.seeds import digest
 RECORD = "run.json"
 OUTPUT_NAME = re.compile(
     r"table1\.(md|tex|csv)|(scores|detector|comparisons)\.csv|report\.html|run\.json|figures/"
-    r"(median_cases(_\d+)?|distributions|quality_against_time|ranking|severity|motion)\.(png|pdf)"
+    r"(median_cases(_\d+)?|distributions|quality_against_time|ranking|severity|motion"
+    r"|training_curves)\.(png|pdf)"
 )
 
 
