@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+import torch
 from torch import Tensor, nn
 from torch.optim import AdamW
 
@@ -21,6 +22,11 @@ class Denoiser(nn.Module):
 
     def restore(self, images: Tensor) -> Tensor:
         return images + self.unet(images) if self.residual else self.unet(images)
+
+    def restore_mirrored(self, images: Tensor) -> Tensor:
+        """The mean over the four ways to mirror the images."""
+        ways = ([], [2], [3], [2, 3])
+        return torch.stack([self.restore(images.flip(way)).flip(way) for way in ways]).mean(0)
 
     def forward(self, scan: Scan) -> Tensor:
         return restored(scan, self.restore)
@@ -71,5 +77,7 @@ def train(
     )
 
 
-def correct(scan: Scan, model: nn.Module) -> Tensor:
+def correct(scan: Scan, model: Denoiser, *, mirrors: bool = False) -> Tensor:
+    if mirrors:
+        return restored(scan, model.restore_mirrored).clamp_min(0)
     return model(scan).clamp_min(0)

@@ -45,7 +45,7 @@ def test_edited_code_is_refused_even_unchecked(old, new, cause, edit, released):
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        (LAST_LINE, f"{LAST_LINE} * Tensor(*scan.shape).normal_(1, 3e-6)"),
+        (LAST_LINE, "return model(scan).clamp_min(0) * (1 + 3e-6 * torch.randn(scan.shape))"),
         ("learning_rate: float = 3e-4", "rate: float = 1"),
         ("channels: int = 32", "channels: int = 8"),
     ],
