@@ -78,14 +78,13 @@ def test_a_real_pair_gets_the_moving_scans_own_neighbours(tmp_path):
     lower = real_case(catalog, "test", numbers.index(min(numbers)), BOTH).scan
     upper = real_case(catalog, "test", numbers.index(min(numbers) + 1)).scan
     assert list(lower.companions) == ["previous", "next"]
-    torch.testing.assert_close(lower.companions["next"], upper.image().abs(), atol=1e-4, rtol=0)
+    above = lower.companions["next"]
+    torch.testing.assert_close(above / above.max(), upper.image().abs(), atol=1e-4, rtol=0)
 
 
 def test_the_slices_of_a_users_scan_are_each_others_neighbours(project, monkeypatch):
     monkeypatch.setattr("joblib.cpu_count", lambda: 1)
-    body = (
-        "def correct(scan):\n    return scan.companions['next'] + 2 * scan.companions['previous']"
-    )
+    body = "def correct(scan): return scan.companions['next'] + 2 * scan.companions['previous']"
     project.add_method("sum", f"COMPANIONS = 'neighbours'\n{body}")
     scans = mocobench.read(write_scan(project.folder / "scan.nii", head(0)))
     images = [scan.image().abs() for scan in scans]

@@ -30,12 +30,9 @@ def other_contrast(catalog: Catalog, entry: Entry, number: int) -> np.ndarray | 
     known = [each for each in scans if each.contrast not in {*taken, UNKNOWN_CONTRAST}]
     # Files of one visit have the most alike names.
     known.sort(key=lambda other: -SequenceMatcher(None, other.files[0], entry.files[0]).ratio())
+    folder, phase_axis = catalog.folder, catalog.settings.phase_axis
     own, *sources = (
-        (
-            each.kind,
-            tuple(catalog.folder / name for name in each.files),
-            catalog.settings.phase_axis,
-        )
+        (each.kind, tuple(folder / name for name in each.files), phase_axis)
         for each in (entry, *known)
     )
     for source in sources:

@@ -87,7 +87,8 @@ def prepare_in_turn(
 ) -> Slice:
     """Once a split's slices are used up they come round again."""
     available = catalog.available(split)
-    ((_, still),) = prepare_slices(catalog, split, [index % (available or index + 1)], companions)
+    turn = index % available if available else index
+    ((_, still),) = prepare_slices(catalog, split, [turn], companions)
     return still
 
 

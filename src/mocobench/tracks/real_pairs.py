@@ -44,15 +44,9 @@ def real_case(catalog: Catalog, split: str, index: int, companions: Collection[s
             planes += list(mask.read([number]))
         elif mask := _lesions(folder, still, still_scans):
             planes += [resample(mask, entry.to_still, number, moving.shape, order=1)[0]]
-        beside = {}
-        if "neighbours" in companions:
-            numbers = neighbours_of(number, len(scans))
-            beside = {name: Stack.of(scans).read([n])[0] for name, n in numbers.items()}
-        if (
-            "contrast" in companions
-            and (other := other_contrast(catalog, entry, number)) is not None
-        ):
-            beside["contrast"] = other
+        beside = _neighbours(scans, number) if "neighbours" in companions else {}
+        other = other_contrast(catalog, entry, number) if "contrast" in companions else None
+        beside |= {} if other is None else {"contrast": other}
         stacked = torch.from_numpy(np.array([*planes, *beside.values()], np.float32))
         if scans.magnitude_only:
             side = max(np.multiply(moving.shape, spacing))
@@ -66,10 +60,7 @@ def real_case(catalog: Catalog, split: str, index: int, companions: Collection[s
     labels = pair_labels(pair)
     if lesions:
         labels["lesions"] = torch.from_numpy(lesions[0] >= 0.5)
-    images = {
-        name: x / x.max().clamp_min(1e-30)
-        for name, x in zip(beside, stacked[len(planes) :], strict=True)
-    }
+    images = dict(zip(beside, stacked[len(planes) :], strict=True))
     return paired_case(
         replace(scan, kspace=scan.kspace / peak, companions=images),
         torch.from_numpy(pair.reference / peak),
@@ -82,6 +73,11 @@ def real_case(catalog: Catalog, split: str, index: int, companions: Collection[s
 
 def pair_labels(pair: PairedSlice) -> dict[str, Tensor]:
     return {"head": torch.from_numpy(pair.head), "background": torch.from_numpy(pair.background)}
+
+
+def _neighbours(scans: UserScan, number: int) -> dict[str, np.ndarray]:
+    stack = Stack.of(scans)
+    return {name: stack.read([n])[0] for name, n in neighbours_of(number, len(scans)).items()}
 
 
 def _lesions(folder: Path, entry: Entry, scans: UserScan) -> Stack | None:

@@ -37,11 +37,11 @@ class TrainingPairs:
         return derive_seed(self.run_seed, self.purpose + " after detection" * bool(self.detect))
 
     def __call__(self, number: int) -> Case:
-        pair = self._unpaired(number) if self.is_unpaired else self._pair(number)
+        if self.is_unpaired:
+            pair = self._unpaired(number)
+        else:
+            pair = self._from(np.arange(self.count), number, self.motion)
         return replace(pair, given_mask=self.detect(pair.scan) if self.detect else pair.mask)
-
-    def _pair(self, number: int) -> Case:
-        return self._from(np.arange(self.count), number, self.motion)
 
     def _unpaired(self, number: int) -> Case:
         if self.count < 2:

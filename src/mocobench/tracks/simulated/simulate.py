@@ -74,9 +74,8 @@ def simulate(
     scan = replace(scan, companions=beside)  # Filled in below, so that it keeps its coil maps.
     if "neighbours" in companions and still.slab is not None:
         for name, offset in NEIGHBOURS.items():
-            beside[name] = combine(
-                acquire(offset, neighbours_rng)[0], scan.coil_maps, measured
-            ).abs()
+            recorded, _ = acquire(offset, neighbours_rng)
+            beside[name] = combine(recorded, scan.coil_maps, measured).abs()
     if "contrast" in companions and still.other_contrast is not None:
         beside["contrast"] = torch.tensor(still.other_contrast, device=device)
     labels = (
