@@ -1,14 +1,18 @@
 """What a method says that it learns from is what it gets, and is trained no more often."""
 
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
 import mocobench
 from mocobench.cli import main
+from mocobench.data.cataloguing import build_catalog
+from mocobench.data.settings import DataSettings
 from mocobench.data.slices import Slice
 from mocobench.errors import UserError
 from mocobench.tracks.training_pairs import TrainingPairs
+from mocobench.workflow import execute
 from tests.helpers import phantom, scenario
 from tests.pair_files import head, write_pairs, write_scan
 
@@ -132,10 +136,10 @@ def test_a_run_gives_each_what_it_asks_for(project):
         assert replay.difference(replay.correct()) is None
 
 
-def test_a_network_trains_where_no_one_is_left_for_validation(project):
+def test_a_training_goes_without_validation_where_no_one_is_left_for_it(project):
     for person in range(2):
         write_scan(project.folder / f"scans/sub-{person}_T1w.nii", head(person))
-    project.add_method("prior", PRIOR)
-    project.run(methods=["prior"], data="scans", dataset={"split": [1, 0, 1]})
-    (curves,) = mocobench.Run(project.out).methods["prior"].scenarios["light"].curves
-    assert curves.validation == [None, None]
+    build_catalog(DataSettings(folder="scans", split=(1, 0, 1)), 0).save(Path("catalog.json"))
+    jobs = project.planned(methods=["unet"])
+    (held_out,) = next(job for job in jobs.values() if job.rule == "train").inputs["held_out"]
+    assert execute._cases(jobs[held_out], {"catalog": Path("catalog.json")}) == []

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from statistics import fmean
@@ -96,7 +96,9 @@ class Training:
         began = time.perf_counter()
         drawn = (self.pair, batch_size, self._reuse, self._seed)
         batches = PatchBatches(*drawn, patches) if patches else PairBatches(*drawn)
-        measure = validate or (loss if len(optimisers) == 1 else None)
+        # A loss may take gradients of its own, so only `validate` goes without.
+        own_loss = loss if len(optimisers) == 1 else None
+        measure = torch.no_grad()(validate) if validate else own_loss
         held_out = batches.for_validation(self.validation) if measure and steps else []
         self.batch_seconds += time.perf_counter() - began
         precision = _precision(device, mixed_precision)
@@ -145,7 +147,7 @@ def _seed(seed: int, device: torch.device) -> None:
 def _precision(device: torch.device, is_mixed: bool) -> Precision:
     """bfloat16 needs no scaling of the loss, and so no state to resume."""
     is_on = is_mixed and device.type == "cuda" and torch.cuda.is_bf16_supported(False)
-    return partial(torch.autocast, device.type, torch.bfloat16, enabled=is_on)
+    return partial(torch.autocast, "cuda", torch.bfloat16) if is_on else nullcontext
 
 
 def _each(loss: Loss, batch: Any) -> Iterator[Tensor]:
@@ -165,7 +167,7 @@ def _descend(
         with precision():
             value = next(losses, None)
         if value is None:
-            raise UserError(f"With {len(optimisers)} optimisers, the loss must yield one for each.")
+            break
         own = [x for group in optimiser.param_groups for x in group["params"] if x.requires_grad]
         optimiser.zero_grad()
         value.backward(inputs=own if len(optimisers) > 1 else None)
@@ -173,6 +175,10 @@ def _descend(
             nn.utils.clip_grad_norm_(own, clip, foreach=True)
         optimiser.step()
         values.append(value)
+    if len(values) < len(optimisers) or next(losses, None) is not None:
+        raise UserError(
+            f"There are {len(optimisers)} optimisers. Make the loss yield one for each."
+        )
     return values
 
 
