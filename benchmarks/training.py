@@ -16,7 +16,7 @@ from mocobench.core.store import read_fields
 from mocobench.plugins.discovery import find_method
 from mocobench.plugins.method import Method
 
-WARM_UP, STEPS = 10, 40
+WARM_UP, STEPS = 3, 20
 
 
 def profiled(name, parameters, matrix):

@@ -25,7 +25,7 @@ class Denoiser(nn.Module):
 
     def restore_mirrored(self, images: Tensor) -> Tensor:
         """The mean over the four ways to mirror the images."""
-        ways = ([], [2], [3], [2, 3])
+        ways = ((), (2,), (3,), (2, 3))
         return torch.stack([self.restore(images.flip(way)).flip(way) for way in ways]).mean(0)
 
     def forward(self, scan: Scan) -> Tensor:

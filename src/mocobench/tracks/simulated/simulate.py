@@ -82,8 +82,10 @@ def simulate(
         {} if still.lesions is None else {"lesions": torch.tensor(still.lesions, device=device)}
     )
     names = still.subject, still.name, case_identity(still, scenario, seed)
-    withheld = (None, None) if scenario.order_known else (shots, echoes)
-    return Case(scan, still_image(), motion, *names, labels, *withheld, fold=still.fold)
+    case = Case(scan, still_image(), motion, *names, labels, fold=still.fold)
+    if scenario.order_known:
+        return case
+    return replace(case, withheld_shots=shots, withheld_echoes=echoes)
 
 
 def _draw_motion(
