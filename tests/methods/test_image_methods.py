@@ -56,13 +56,13 @@ def striped(number, still=None):
 
 
 SMALL = {"lean": [16], "optimiser": "muon", "batch_size": 4, "learning_rate": 0.01}
-CRITIC = {"critic_channels": 8, "critic_halvings": 1, "critic_rate": 0.005}
+CRITIC = {"critic_channels": 16, "critic_halvings": 1, "critic_rate": 0.01}
 LEARNERS = {
     "unet": {"train_steps": 60},
     "stacked_unet": {"train_steps": 60},
     "pix2pix": {"train_steps": 60} | CRITIC,
     "res_diffusion": {"train_steps": 150},
-    "cyclegan": {"train_steps": 200, "identity_weight": 10} | CRITIC,
+    "cyclegan": {"train_steps": 200, "identity_weight": 10, "cycle_weight": 3} | CRITIC,
     "dr2": {"train_steps": 150, "noisiest": 3, "stop": 3, "span": 0, "samples": 8},
 }
 
