@@ -60,7 +60,7 @@ def test_a_failed_case_is_found_and_runs_with_the_edited_code(project):
 
 def test_the_command_stops_with_the_trained_model_and_quits_quietly(released):
     session = debug(released, "unet", typed="p type(model).__name__\nquit\n")
-    assert f"-> {LAST_LINE}\n(Pdb) 'Denoiser'" in session.stdout
+    assert "-> if mirrors:\n(Pdb) 'Denoiser'" in session.stdout
     assert (session.returncode, session.stderr) == (0, "")
 
 
