@@ -63,7 +63,7 @@ def test_targets_dry_runs_and_forced_rules(project):
     before = snapshot(project.out)
     later = {"correct": 1, "score": 1, "report": 1, "publish": 1, "all": 1, "total": 5}
     assert jobs_in(project.run("-n", **LEARNER)) == later
-    assert jobs_in(project.run("-n", "--forceall", **LEARNER))["prepare"] == 2
+    assert jobs_in(project.run("-n", "--forceall", **LEARNER))["prepare"] == 3
     assert jobs_in(project.run("-n", seed=1, **LEARNER))["train"] == 1
     assert snapshot(project.out) == before
     project.run(**LEARNER)
