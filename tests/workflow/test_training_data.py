@@ -11,6 +11,8 @@ from safetensors.torch import save_file
 import mocobench
 from mocobench.cli import main
 from mocobench.errors import UserError
+from mocobench.plugins.declaration import read_method
+from mocobench.plugins.discovery import find_method
 from tests.pair_files import write_pairs
 from tests.scan_files import heads, write_fastmri
 
@@ -165,8 +167,8 @@ def test_a_borrowed_network_keeps_its_parameters_and_needs_no_training(project, 
         return {job.rule: job for job in project.planned(methods=["v"], variants=variants).values()}
 
     assert "train" not in jobs()
-    assert (
-        jobs()["correct"].recipe["candidates"] == mocobench.Run(released).methods["unet"].candidates
-    )
+    (lent,) = mocobench.Run(released).methods["unet"].candidates
+    defaults = read_method(find_method("unet")).resolve({})  # It has gained parameters since.
+    assert jobs()["correct"].recipe["candidates"] == [defaults | lent]
     with pytest.raises(UserError, match="cannot set channels"):
         jobs(channels=64)
